@@ -1,0 +1,1 @@
+"""RGB-D face recognition as a library: one module per stage."""

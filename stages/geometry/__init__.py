@@ -1,0 +1,1 @@
+"""Cameras, warps and depth truncation: pure functions of arrays."""
