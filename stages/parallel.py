@@ -1,0 +1,62 @@
+"""Threads that work on a stream of items.
+
+Decoding, warping and inference all release the interpreter lock, so threads fill the cores
+while sharing one copy of each model.
+"""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from queue import SimpleQueue
+from typing import Generic, TypeVar
+
+Item = TypeVar("Item")
+Output = TypeVar("Output")
+
+
+def map_ordered(
+    function: Callable[[Item], Output], items: Iterable[Item], workers: int
+) -> Iterator[Output]:
+    """Yield `function(item)` in order, each as soon as it is ready.
+
+    `items` is read in a thread of its own, so a slow source never holds back a finished result,
+    and only a few items ahead, so memory does not grow with their number.
+    """
+    futures: SimpleQueue[Future[Output] | BaseException | None] = SimpleQueue()
+    room = threading.Semaphore(4 * workers)
+    pool = ThreadPoolExecutor(workers)
+
+    def feed() -> None:
+        try:
+            for item in items:
+                room.acquire()
+                futures.put(pool.submit(function, item))
+            futures.put(None)
+        except BaseException as error:
+            futures.put(error)
+
+    threading.Thread(target=feed, daemon=True).start()
+    try:
+        while (future := futures.get()) is not None:
+            if isinstance(future, BaseException):
+                raise future
+            yield future.result()
+            room.release()
+    finally:
+        pool.shutdown(cancel_futures=True)
+        room.release()  # Wakes the feeder, whose next submit then fails and ends it.
+
+
+class Lazy(Generic[Output]):
+    """A value made on first use, once, however many threads ask for it."""
+
+    def __init__(self, make: Callable[[], Output]) -> None:
+        self._make = make
+        self._made: list[Output] = []
+        self._lock = threading.Lock()
+
+    def __call__(self) -> Output:
+        with self._lock:
+            if not self._made:
+                self._made.append(self._make())
+        return self._made[0]

@@ -1,0 +1,38 @@
+"""Settings that all stages share: where things lie, and what to compute on."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+WORK, DATA, PACK = Path("rgbd-work"), Path("data"), "buffalo_s"
+MAX_DEFAULT_JOBS = 16
+
+
+def default_jobs() -> int:
+    """One worker for each core that this process may use, up to MAX_DEFAULT_JOBS."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, MAX_DEFAULT_JOBS)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Each field left out takes its environment variable, or else its default.
+
+    Attributes:
+        work: Where stages write (RGBD_WORK).
+        data: Where datasets lie, one folder per dataset name (RGBD_DATA).
+        pack: An InsightFace pack's name, or a folder of its ONNX files (RGBD_PACK).
+        device: `auto`, `cpu` or `cuda[:N]`.
+        jobs: Shards to work on at once; 0 means one for each core.
+    """
+
+    work: Path = field(default_factory=lambda: Path(os.getenv("RGBD_WORK") or WORK))
+    data: Path = field(default_factory=lambda: Path(os.getenv("RGBD_DATA") or DATA))
+    pack: str = field(default_factory=lambda: os.getenv("RGBD_PACK") or PACK)
+    device: str = "auto"
+    jobs: int = 0
+
+    @property
+    def workers(self) -> int:
+        """The number of workers that `jobs` stands for."""
+        return self.jobs or default_jobs()

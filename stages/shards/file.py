@@ -1,0 +1,141 @@
+"""One shard: an immutable HDF5 file of columns.
+
+HDF5 lets a file start with a user block that its readers skip. Ours holds two lines of text:
+the format version with checksums, and the header as JSON. So a shard can be identified without
+reading its data, and is checked whole before HDF5 parses any of it. See docs/shards.md.
+"""
+
+import io
+import json
+import re
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from stages.errors import ShardError
+from stages.files import replacing
+from stages.hashing import digest
+from stages.shards.provenance import Step, recipe_of
+from stages.shards.table import Table
+
+FORMAT_VERSION = 1
+SUFFIX = ".h5"
+_FIRST_LINE = re.compile(rb"rgbd-shard (\d+) (.*)\n")
+_FIRST_LINE_ROOM = 128
+
+
+@dataclass(frozen=True)
+class Header:
+    """What a shard says of itself.
+
+    Attributes:
+        kind: `frames`, `crops`, `embeddings` or `scores`.
+        name: The dataset's short name, for folder names and messages.
+        history: The stages that made it, first to last.
+        input: A digest of what the last of them was given.
+        facts: What later stages need to know of the rows without reading them.
+    """
+
+    kind: str
+    name: str
+    history: tuple[Step, ...]
+    input: str
+    facts: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def key(self) -> str:
+        """A digest of all that determines the shard's content."""
+        return digest(recipe_of(self.history), self.input)
+
+
+@dataclass(frozen=True)
+class Shard:
+    """A shard on disk whose header has been read and checked."""
+
+    path: Path
+    header: Header
+    _offset: int
+    _checksum: str
+
+    @classmethod
+    def open(cls, path: Path) -> "Shard":
+        """Read the header. Raises ShardError unless the file is a shard of its full length."""
+        try:
+            with path.open("rb") as file:
+                first = _FIRST_LINE.fullmatch(file.readline(_FIRST_LINE_ROOM))
+                if not first:
+                    raise ShardError(f"{path} is not an rgbd shard, or its start is damaged")
+                if int(first[1]) > FORMAT_VERSION:
+                    raise ShardError(
+                        f"{path} has shard format {int(first[1])}, and this release reads up to "
+                        f"{FORMAT_VERSION}: upgrade rgbd"
+                    )
+                line = file.readline().rstrip(b"\n")
+                size = file.seek(0, io.SEEK_END)
+        except OSError as error:
+            raise ShardError(f"cannot read the shard {path}: {error.strerror}") from error
+        if first[2] != digest(line).encode():
+            raise _damaged(path)
+        fields = json.loads(line)
+        offset, length, checksum = fields.pop("data")
+        if size != offset + length:
+            raise _damaged(path)
+        fields["history"] = tuple(Step(**step) for step in fields["history"])
+        return cls(path, Header(**fields), offset, checksum)
+
+    def read(self, wanted: Callable[[str], bool] = lambda column: True) -> Table:
+        """Verify the checksum, and read the columns whose names `wanted` accepts."""
+        content = self.path.read_bytes()
+        if digest(memoryview(content)[self._offset :]) != self._checksum:
+            raise _damaged(self.path)
+        with h5py.File(io.BytesIO(content), "r") as file:
+            names = json.loads(file.attrs["columns"])
+            return {name: _read_column(file[name]) for name in names if wanted(name)}
+
+
+def write_shard(path: Path, header: Header, table: Table) -> Shard:
+    """Write a shard under a temporary name, then rename it."""
+    described = asdict(header)
+    # HDF5 wants a power of two, with room here for the checksums that are not yet known.
+    offset = 1 << (len(json.dumps(described)) + 3 * _FIRST_LINE_ROOM).bit_length()
+    buffer = io.BytesIO()
+    with h5py.File(buffer, "w", userblock_size=offset, libver=("earliest", "v108")) as file:
+        file.attrs["format_version"] = FORMAT_VERSION
+        file.attrs["provenance"] = json.dumps(described)
+        file.attrs["columns"] = json.dumps(list(table))
+        for name, column in table.items():
+            _write_column(file, name, column)
+    data = buffer.getbuffer()[offset:]
+    checksum = digest(data)
+    line = json.dumps(described | {"data": [offset, len(data), checksum]}).encode()
+    block = f"rgbd-shard {FORMAT_VERSION} {digest(line)}\n".encode() + line + b"\n"
+    with replacing(path) as partial, partial.open("wb") as out:
+        out.write(block.ljust(offset, b"\0"))
+        out.write(data)
+    return Shard(path, header, offset, checksum)
+
+
+def _write_column(file: h5py.File, name: str, column: np.ndarray) -> None:
+    if column.dtype.kind == "U":
+        encoded = np.strings.encode(column, "utf-8", "surrogateescape")
+        file[name] = encoded.astype(h5py.string_dtype("utf-8", encoded.dtype.itemsize))
+    elif column.dtype.kind == "O":
+        dataset = file.create_dataset(name, column.shape, h5py.vlen_dtype(np.uint8))
+        dataset.write_direct(column.astype(dataset.dtype))
+    else:
+        file[name] = column
+
+
+def _read_column(dataset: h5py.Dataset) -> np.ndarray:
+    column = dataset[()]
+    if column.dtype.kind == "S":
+        return np.strings.decode(column, "utf-8", "surrogateescape")
+    return column
+
+
+def _damaged(path: Path) -> ShardError:
+    return ShardError(f"the shard {path} is damaged: delete it and run the pipeline again")

@@ -1,0 +1,113 @@
+"""The one runner that maps a stage's work over shards, with reuse and resumption."""
+
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from stages.errors import ShardError
+from stages.parallel import map_ordered
+from stages.settings import Settings
+from stages.shards.file import Header, Shard
+from stages.shards.provenance import Step
+from stages.shards.reuse import EarlierRows
+from stages.shards.sets import ShardSet, require_kind
+from stages.shards.store import folder_for, obtain
+from stages.shards.stream import Production, Source, Stream
+from stages.shards.table import MODALITIES, Table, concatenate, labels_of, length, take
+
+log = logging.getLogger(__name__)
+Task = TypeVar("Task")
+
+
+class RowWork(Protocol):
+    """A stage that computes one output row from each input row, whatever its labels."""
+
+    takes: str
+    gives: str
+
+    def step(self, given: Header) -> Step:
+        """What will be done to a shard with this header."""
+
+    def compute(self, rows: Table) -> Table:
+        """The output columns. The runner adds the labels."""
+
+
+def map_rows(work: RowWork, source: Source, settings: Settings) -> Stream:
+    """Run `work` on each shard of `source` as it arrives, skipping all that is already done."""
+    incoming = Stream.of(source)
+    earlier = EarlierRows()
+
+    def process(path: Path) -> Shard:
+        given = Shard.open(path)
+        before = given.header
+        require_kind(path, before, work.takes)
+        header = Header(work.gives, before.name, (*before.history, work.step(before)), before.key)
+
+        def make() -> tuple[Table, dict[str, Any]]:
+            rows = given.read()
+            reused = earlier.fetch(folder_for(settings.work, header), rows["key"])
+            table = labels_of(rows) | _complete(work, rows, reused)
+            return table, describe_rows(table, known=before.facts["failures"])
+
+        return obtain(settings.work, header, make)
+
+    return Stream(produce(process, incoming, incoming.finish, settings))
+
+
+def produce(
+    process: Callable[[Task], Shard],
+    tasks: Iterable[Task],
+    origin: Callable[[], ShardSet],
+    settings: Settings,
+) -> Production:
+    """Make one shard per task, in parallel, and then the manifest of them all.
+
+    The new set takes its dataset from `origin()`, which is called once all tasks are read.
+    """
+    made: list[Path] = []
+    for shard in map_ordered(process, tasks, settings.workers):
+        for failure in shard.header.facts.get("new_failures", ()):
+            log.warning(failure)
+        made.append(shard.path)
+        yield shard.path
+    if not made:
+        raise ShardError("the input holds no shards")
+    files = tuple(dict.fromkeys(made))
+    return [replace(origin(), files=files).save(files[0].parent)]
+
+
+def describe_rows(table: Table, known: Iterable[str] = ()) -> dict[str, Any]:
+    """The header facts of a shard of captures. `known` failures came from an earlier stage."""
+    failures = [
+        f"{path}: {error}"
+        for modality in MODALITIES
+        for path, error in zip(table[f"{modality}_path"], table[f"{modality}_error"], strict=True)
+        if path and error
+    ]
+    usable = {modality: table[f"{modality}_error"] == "" for modality in MODALITIES}
+    facts = {
+        "rows": length(table),
+        "keys": table["key"].tolist(),
+        "usable": {modality: int(rows.sum()) for modality, rows in usable.items()},
+        "failures": failures,
+        "new_failures": [failure for failure in failures if failure not in known],
+    }
+    if "landmarks" in table:
+        unmarked = np.isnan(table["landmarks"]).any(axis=(1, 2))
+        facts["colour_without_landmarks"] = int((unmarked & usable["rgb"]).sum())
+    return facts
+
+
+def _complete(work: RowWork, rows: Table, reused: list[tuple[list[int], Table]]) -> Table:
+    """Compute the rows that were not reused, and put all in the order of `rows`."""
+    if not reused:
+        return work.compute(rows)
+    positions = [position for found, _ in reused for position in found]
+    parts = [table for _, table in reused]
+    if rest := sorted(set(range(length(rows))) - set(positions)):
+        parts.append(work.compute(take(rows, rest)))
+    return take(concatenate(parts), np.argsort(positions + rest))

@@ -1,0 +1,169 @@
+"""A set: a small JSON manifest, written last, that lists the files of one stage's output."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from stages.errors import ShardError
+from stages.files import replacing
+from stages.hashing import digest
+from stages.shards.file import SUFFIX, Header, Shard
+from stages.shards.provenance import Step, merge_steps
+from stages.shards.table import Table, concatenate
+
+FORMAT_VERSION = 1
+MANIFEST_PATTERN = "set-*.json"
+MAKERS = {"frames": "preprocess", "crops": "align", "embeddings": "extract", "scores": "evaluate"}
+
+
+@dataclass(frozen=True)
+class ShardSet:
+    """Shards that belong together, in order.
+
+    Attributes:
+        files: The shards, and anything that travels with them, such as checkpoints.
+        dataset: What `preprocess` recorded of the dataset as a whole.
+        missing: Why these files are only part of a dataset; empty if they are all of it.
+        manifest: Where the set is stored, if it is.
+    """
+
+    files: tuple[Path, ...]
+    dataset: dict[str, Any] = field(default_factory=dict)
+    missing: str = ""
+    manifest: Path | None = None
+
+    @classmethod
+    def load(cls, manifest: Path) -> "ShardSet":
+        """Read a manifest."""
+        try:
+            stored = json.loads(manifest.read_bytes())
+            if stored["format_version"] > FORMAT_VERSION:
+                raise ShardError(f"{manifest} is of a newer format than this release: upgrade rgbd")
+            if stored.pop("checksum") != digest(stored):
+                raise ShardError(f"the set {manifest} is damaged: run the pipeline again")
+            folder = manifest.parent.resolve()
+            files = tuple(Path(os.path.normpath(folder / name)) for name in stored["files"])
+            return cls(files, stored["dataset"], stored["missing"], manifest)
+        except OSError as error:
+            raise ShardError(f"cannot read the set {manifest}: {error.strerror}") from error
+        except (ValueError, KeyError, TypeError) as error:
+            raise ShardError(f"{manifest} is not the manifest of an rgbd set") from error
+
+    def save(self, folder: Path) -> "ShardSet":
+        """Write the manifest, with paths relative to it so that the work folder can be moved."""
+        folder = folder.resolve()
+        stored = {
+            "format_version": FORMAT_VERSION,
+            "dataset": self.dataset,
+            "missing": self.missing,
+            "files": [Path(os.path.relpath(file, folder)).as_posix() for file in self.files],
+        }
+        checksum = digest(stored)
+        manifest = folder / MANIFEST_PATTERN.replace("*", checksum[:12])
+        with replacing(manifest) as partial:
+            partial.write_text(json.dumps(stored | {"checksum": checksum}, indent=1))
+        return ShardSet(self.files, self.dataset, self.missing, manifest)
+
+    @cached_property
+    def shards(self) -> list[Shard]:
+        """The shards, opened."""
+        return [Shard.open(file) for file in self.files if file.suffix == SUFFIX]
+
+    @cached_property
+    def history(self) -> tuple[Step, ...]:
+        """The stages that made the set. Raises ShardError if its shards cannot be mixed."""
+        first, *others = self.shards
+        steps = {step.stage: step for step in first.header.history}
+        for shard in others:
+            for step in shard.header.history:
+                if merged := merge_steps(steps.get(step.stage, step), step):
+                    steps[step.stage] = merged
+                elif step is shard.header.history[-1]:
+                    raise ShardError(
+                        f"{first.path} and {shard.path} were made with different models or "
+                        "options, and cannot be mixed in one input"
+                    )
+        return tuple(steps.values())
+
+    def require(self, kind: str) -> "ShardSet":
+        """Return the set if it is all of a dataset, of one kind and one model; else raise."""
+        if not self.shards:
+            raise ShardError("the input holds no shards")
+        for shard in self.shards:
+            require_kind(shard.path, shard.header, kind)
+        _ = self.history
+        if self.missing:
+            raise ShardError(f"the input is not a whole set: {self.missing}")
+        return self
+
+    def read(self, wanted: Callable[[str], bool] = lambda column: True) -> Table:
+        """The chosen columns of all rows, in memory."""
+        return concatenate([shard.read(wanted) for shard in self.shards])
+
+
+def require_kind(path: Path, header: Header, kind: str) -> None:
+    """Raise ShardError, naming the stage that is missing, unless the shard is of this kind."""
+    if header.kind != kind:
+        raise ShardError(
+            f"this stage takes {kind}, which `rgbd {MAKERS[kind]}` makes, "
+            f"but {path} holds {header.kind}"
+        )
+
+
+def group_into_sets(files: Iterable[Path], claimed: Sequence[ShardSet] = ()) -> list[ShardSet]:
+    """Sort files into the sets whose manifests list them.
+
+    `claimed` are sets that the files are said to be. The manifests of any others are looked for
+    beside them. Files that make up no whole set come back as one set marked `missing`.
+    """
+    given = dict.fromkeys(files)
+    sets = []
+    for one in {one.files: one for one in claimed}.values():
+        present = tuple(file for file in one.files if file in given)
+        absent = len(one.files) - len(present)
+        lack = f"{absent} of the {len(one.files)} files of {one.manifest} are absent"
+        sets.append(ShardSet(present, one.dataset, lack) if absent else one)
+    loose = given.keys() - {file for one in sets for file in one.files}
+    manifests = {path for folder in {f.parent for f in loose} for path in _manifests_in(folder)}
+    newest_first = sorted(manifests, key=lambda path: path.stat().st_mtime_ns, reverse=True)
+    for one in sorted(map(ShardSet.load, newest_first), key=lambda one: -len(one.files)):
+        if loose.issuperset(one.files):
+            sets.append(one)
+            loose -= set(one.files)
+    if loose:
+        rest = tuple(file for file in given if file in loose)
+        lack = (
+            f"{len(rest)} of its files, such as {rest[0]}, make up no set with a manifest; "
+            "give all shards of one run, or its set-*.json"
+        )
+        sets.append(ShardSet(rest, missing=lack))
+    return sets
+
+
+def merge_sets(sets: Sequence[ShardSet]) -> ShardSet:
+    """One set with the files of all, each once."""
+    if not sets:
+        raise ShardError("the input holds no shards")
+    if len(sets) == 1:
+        return sets[0]
+    files = tuple(dict.fromkeys(file for one in sets for file in one.files))
+    shared = {k: v for k, v in sets[0].dataset.items() if all(s.dataset.get(k) == v for s in sets)}
+    return ShardSet(files, shared, next((one.missing for one in sets if one.missing), ""))
+
+
+def only_manifest_in(folder: Path) -> Path:
+    """The manifest that a folder stands for, if that is beyond doubt."""
+    manifests = _manifests_in(folder)
+    if len(manifests) != 1:
+        raise ShardError(
+            f"{folder} holds {len(manifests)} sets: name one by its manifest, {MANIFEST_PATTERN}"
+        )
+    return manifests[0]
+
+
+def _manifests_in(folder: Path) -> list[Path]:
+    return sorted(folder.glob(MANIFEST_PATTERN))

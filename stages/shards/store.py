@@ -1,0 +1,32 @@
+"""The work folder: where a shard belongs, and whether it is there already."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from stages.errors import ShardError
+from stages.files import private_folder
+from stages.shards.file import SUFFIX, Header, Shard, write_shard
+from stages.shards.provenance import recipe_of
+from stages.shards.table import Table
+
+
+def folder_for(work: Path, header: Header) -> Path:
+    """`work/<stage>/<dataset>-<recipe>`, created. Its shards differ only in their input."""
+    name = re.sub(r"[^\w-]+", "_", header.name, flags=re.ASCII)[:40].strip("_-") or "set"
+    recipe = recipe_of(header.history)[:16]
+    return private_folder(work, header.history[-1].stage, f"{name}-{recipe}")
+
+
+def obtain(work: Path, header: Header, make: Callable[[], tuple[Table, dict[str, Any]]]) -> Shard:
+    """The shard with this header's key: the stored one, or else one of `make`'s rows and facts."""
+    path = folder_for(work, header) / f"{header.key}{SUFFIX}"
+    with suppress(ShardError):
+        stored = Shard.open(path)
+        if stored.header.key == header.key:
+            return stored
+    table, facts = make()
+    return write_shard(path, replace(header, facts=facts), table)

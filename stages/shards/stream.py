@@ -1,0 +1,103 @@
+"""Files passed from one stage to the next while the first is still making them."""
+
+from collections.abc import Generator, Iterable, Iterator
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+from stages.shards.sets import ShardSet, group_into_sets, merge_sets, only_manifest_in
+
+Production = Generator[Path, None, list[ShardSet]]
+
+
+class Stream:
+    """A stage's output. Work is done as the stream is read, so chained stages overlap.
+
+    Iterate over it for each file as soon as it is whole, pass it to the next stage, or call
+    `finish`:
+
+        crops = align(preprocess("folder", root="captures")).finish()
+    """
+
+    def __init__(self, production: Production) -> None:
+        self._production = production
+        self._files: list[Path] = []
+        self._sets: list[ShardSet] | None = None
+        self._failure: BaseException | None = None
+
+    @classmethod
+    def of(cls, source: "Source") -> "Stream":
+        """A stream of a set, or of the paths of shards, manifests and the folders of sets."""
+        if isinstance(source, Stream):
+            return source
+        if isinstance(source, ShardSet | Claim | str | PathLike):
+            return cls(_listed([source]))
+        return cls(_listed(source))
+
+    def __iter__(self) -> Iterator[Path]:
+        position = 0
+        while position < len(self._files) or self._advance():
+            yield self._files[position]
+            position += 1
+
+    def sets(self) -> list[ShardSet]:
+        """Do all the work that is left, and return the sets that the stream carried."""
+        while self._advance():
+            pass
+        return self._sets or []
+
+    def finish(self) -> ShardSet:
+        """Do all the work that is left, and return everything as one set."""
+        return merge_sets(self.sets())
+
+    def _advance(self) -> bool:
+        if self._failure:
+            raise self._failure
+        if self._sets is None:
+            try:
+                self._files.append(next(self._production))
+            except StopIteration as end:
+                self._sets = end.value
+            except BaseException as error:
+                self._failure = error
+                raise
+        return self._sets is None
+
+
+@dataclass(frozen=True)
+class Claim:
+    """An entry which brings no files, but says that those given are the set of this manifest."""
+
+    manifest: Path
+
+
+Entry = Stream | ShardSet | Claim | str | PathLike[str]
+Source = Entry | Iterable[Entry]
+
+
+def _listed(entries: Iterable[Entry]) -> Production:
+    seen: dict[Path, None] = {}
+    claimed: list[ShardSet] = []
+
+    def files_of(entry: Entry) -> Iterator[Path]:
+        if isinstance(entry, Claim):
+            claimed.append(ShardSet.load(entry.manifest))
+        elif isinstance(entry, Stream):
+            yield from entry
+            claimed.extend(entry.sets())
+        elif isinstance(entry, ShardSet):
+            claimed.append(entry)
+            yield from entry.files
+        elif (path := Path(entry).resolve()).is_dir():
+            yield from files_of(only_manifest_in(path))
+        elif path.suffix == ".json":
+            yield from files_of(ShardSet.load(path))
+        else:
+            yield path
+
+    for entry in entries:
+        for file in files_of(entry):
+            if file not in seen:
+                seen[file] = None
+                yield file
+    return group_into_sets(seen, claimed)
