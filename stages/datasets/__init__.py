@@ -1,0 +1,1 @@
+"""Readers of dataset layouts, and the protocols that split them."""

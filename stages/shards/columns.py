@@ -1,0 +1,95 @@
+"""How frames, crops and embeddings lie in columns. docs/shards.md lists them."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from stages.errors import CaptureError
+from stages.geometry.camera import Camera
+from stages.geometry.crop import Crop
+from stages.geometry.frame import Frame
+from stages.images import decode_colour, decode_depth
+from stages.shards.table import MODALITIES, Row, Table
+
+CROP_DEPTH_SCALE = 0.1
+MAX_CROP_DEPTH = np.iinfo(np.uint16).max * CROP_DEPTH_SCALE
+_NO_CROP = Crop(
+    None, None, np.full((5, 2), np.nan), np.full((2, 3), np.nan), None, (np.nan, np.nan), False
+)
+
+
+def frame_from_row(row: Row) -> tuple[Frame, dict[str, str]]:
+    """Decode a row of frames. Also returns why each modality is unusable, or ''."""
+    errors = {modality: str(row[f"{modality}_error"]) for modality in MODALITIES}
+    images: dict[str, np.ndarray] = {}
+    for modality, decode in (("rgb", decode_colour), ("depth", decode_depth)):
+        if not errors[modality]:
+            try:
+                images[modality] = decode(row[f"{modality}_file"])
+            except CaptureError as error:
+                errors[modality] = str(error)
+    rgb, depth = images.get("rgb"), images.get("depth")
+    if depth is not None and row["depth_scale"] != 1:
+        depth = depth * np.float32(row["depth_scale"])
+    if depth is not None and rgb is not None and depth.shape != rgb.shape[:2]:
+        depth = cv2.resize(depth, rgb.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    return Frame(rgb, depth, _camera(row), bool(row["depth_metric"])), errors
+
+
+def crop_to_row(crop: Crop | None, size: int) -> dict[str, Any]:
+    """The columns of a crop. What is absent is black, holes or NaN."""
+    crop = crop or _NO_CROP
+    depth = np.zeros((size, size)) if crop.depth is None else crop.depth / CROP_DEPTH_SCALE
+    return {
+        "rgb": np.zeros((size, size, 3), np.uint8) if crop.rgb is None else crop.rgb,
+        "depth": np.rint(depth).astype(np.uint16),
+        "depth_scale": CROP_DEPTH_SCALE,
+        "depth_metric": crop.metric,
+        "depth_range": np.array(crop.depth_range, float),
+        "landmarks": crop.landmarks.astype(float),
+        "transform": crop.transform,
+        "camera": np.array(crop.camera or (np.nan,) * 4, float),
+    }
+
+
+def crop_from_row(row: Row) -> Crop:
+    """The crop in a row; a modality that failed is None."""
+    if row["rgb_error"] and row["depth_error"]:
+        return _NO_CROP
+    return Crop(
+        rgb=None if row["rgb_error"] else row["rgb"],
+        depth=None if row["depth_error"] else row["depth"] * np.float32(row["depth_scale"]),
+        landmarks=row["landmarks"],
+        transform=row["transform"],
+        camera=_camera(row),
+        depth_range=tuple(row["depth_range"]),
+        metric=bool(row["depth_metric"]),
+    )
+
+
+def embedding_column(channel: str, fold: int | None = None) -> str:
+    """The column of a channel's embeddings; with a fold, those of that fold's checkpoint."""
+    return f"{_fold_group(fold)}embeddings/{channel}"
+
+
+def trained_column(fold: int | None = None) -> str:
+    """The column that marks the captures which the model was trained on."""
+    return f"{_fold_group(fold)}trained"
+
+
+def embeddings_in(table: Table, fold: int | None) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """Each channel's embeddings for a fold, and which rows their model was trained on."""
+    if not any(name.startswith(embedding_column("", fold)) for name in table):
+        fold = None
+    prefix = embedding_column("", fold)
+    channels = {name.removeprefix(prefix): table[name] for name in table if name.startswith(prefix)}
+    return channels, table.get(trained_column(fold), np.zeros(len(table["id"]), bool))
+
+
+def _fold_group(fold: int | None) -> str:
+    return "" if fold is None else f"fold{fold}/"
+
+
+def _camera(row: Row) -> Camera | None:
+    return None if np.isnan(row["camera"]).any() else Camera(*row["camera"].tolist())
