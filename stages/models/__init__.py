@@ -1,0 +1,1 @@
+"""Detectors, embedders and the runtimes that run them."""

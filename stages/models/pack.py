@@ -1,0 +1,84 @@
+"""InsightFace packs: finding, fetching and checking their ONNX files."""
+
+import logging
+import tempfile
+import urllib.request
+import zipfile
+from collections.abc import Callable
+from http.client import HTTPException
+from pathlib import Path
+from typing import Literal
+
+from stages.errors import ModelError
+from stages.models.graph import Signature, read_signature
+from stages.models.imports import import_onnxruntime
+
+log = logging.getLogger(__name__)
+
+Role = Literal["detector", "embedder"]
+
+PACK_NAMES = ("buffalo_s", "buffalo_sc", "buffalo_m", "buffalo_l", "antelopev2")
+TIMEOUT_SECONDS = 30
+_ADVICE = (
+    "Download an InsightFace pack such as buffalo_s.zip from "
+    "https://github.com/deepinsight/insightface/releases, unzip it, and name its folder with "
+    "--pack or RGBD_PACK"
+)
+_USUAL_NAMES = {"detector": ("det_", "scrfd"), "embedder": ("w600k", "glint")}
+_FITS: dict[str, Callable[[Signature], bool]] = {
+    "detector": lambda model: len(model.outputs) == 9,
+    "embedder": lambda model: (
+        [shape[1:] for shape in model.inputs] == [(3, 112, 112)] and len(model.outputs) == 1
+    ),
+}
+
+
+def pack_home() -> Path:
+    """Where InsightFace keeps its packs, and so where we look for them."""
+    return Path.home() / ".insightface" / "models"
+
+
+def pack_file(pack: str, role: Role) -> Path:
+    """A pack's face detector or embedder. A pack known by name is fetched if it is absent."""
+    folder = Path(pack).expanduser()
+    if not folder.is_dir():
+        folder = pack_home() / pack
+        if not folder.is_dir():
+            _fetch(pack, folder)
+    files = sorted(file for file in folder.rglob("*.onnx") if not file.name.startswith("."))
+    for file in sorted(files, key=lambda file: not file.name.startswith(_USUAL_NAMES[role])):
+        try:
+            if _FITS[role](read_signature(file)):
+                return file
+        except ModelError as error:
+            raise ModelError(f"{error}. {_ADVICE}") from error
+    raise ModelError(f"the pack in {folder} has no face {role} among its ONNX files. {_ADVICE}")
+
+
+def pack_url(name: str) -> str:
+    """Where InsightFace publishes a pack."""
+    import_onnxruntime()
+    from insightface.utils.storage import model_zoo_download_url
+
+    return model_zoo_download_url(f"{name}.zip")
+
+
+def _fetch(name: str, folder: Path) -> None:
+    """Download beside the target and rename, so that no run finds half a pack."""
+    if name not in PACK_NAMES:
+        known = ", ".join(PACK_NAMES)
+        raise ModelError(f"the pack {name!r} is neither a folder nor one of {known}. {_ADVICE}")
+    url = pack_url(name)
+    log.warning("downloading %s, which is licensed for non-commercial research only", url)
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            archive, unpacked = Path(scratch, "pack.zip"), Path(scratch, name)
+            with urllib.request.urlopen(url, timeout=TIMEOUT_SECONDS) as reply:
+                archive.write_bytes(reply.read())
+            with zipfile.ZipFile(archive) as bundle:
+                bundle.extractall(unpacked)
+            unpacked.rename(folder)
+    except (OSError, HTTPException, zipfile.BadZipFile) as error:
+        if not folder.is_dir():  # Otherwise another stage of the pipe fetched it first.
+            raise ModelError(f"cannot fetch the pack {name}: {error}. {_ADVICE}") from error
