@@ -1,0 +1,1 @@
+"""Results and shards, drawn for people."""
