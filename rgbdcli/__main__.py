@@ -1,0 +1,5 @@
+"""`python -m rgbdcli` runs `rgbd`."""
+
+from rgbdcli.main import main
+
+main()

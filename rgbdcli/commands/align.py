@@ -1,0 +1,34 @@
+"""`rgbd align`"""
+
+from typing import Annotated, Literal
+
+from typer import Context, Option
+
+from rgbdcli import options
+from stages.settings import PACK, WORK, Settings
+
+PIPED = True
+EXAMPLE = "rgbd preprocess --root captures/ | rgbd align | rgbd inspect --sheet faces.png"
+
+
+def command(
+    context: Context,
+    inputs: options.Inputs = None,
+    crop: Annotated[
+        Literal["landmarks", "box"],
+        Option(help="Turn and scale the face by its landmarks, or cut its upright box."),
+    ] = "landmarks",
+    size: Annotated[int, Option(help="The crop's side in pixels; larger keeps more detail.")] = 160,
+    redetect: Annotated[bool, Option("--redetect", help="Ignore supplied landmarks.")] = False,
+    pack: options.Pack = PACK,
+    device: options.Device = "auto",
+    work: options.Work = WORK,
+    jobs: options.Jobs = 0,
+    no_input: options.NoInput = False,
+) -> None:
+    """Find each face, and cut colour and depth with one transform."""
+    from stages.align import align
+
+    frames = context.obj.receive(inputs, no_input)
+    settings = Settings(work=work, pack=pack, device=device, jobs=jobs)
+    context.obj.send(align(frames, crop=crop, size=size, redetect=redetect, settings=settings))

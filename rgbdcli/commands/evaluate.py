@@ -1,0 +1,60 @@
+"""`rgbd evaluate`"""
+
+from typing import Annotated, Literal
+
+from typer import Context, Option
+
+from rgbdcli import options
+from rgbdcli.results import deliver
+from stages.errors import UsageError
+from stages.settings import DATA, PACK, WORK, Settings
+
+PIPED = True
+EXAMPLE = "rgbd evaluate embeddings.txt --protocol manifest --json result.json --min-rank1 0.97"
+
+
+def command(
+    context: Context,
+    inputs: options.Inputs = None,
+    protocol: options.Protocol = "manifest",
+    fold: options.Fold = None,
+    score: Annotated[
+        Literal["cosine", "pearson"] | None,
+        Option(help="How two embeddings compare. Default: the model's choice, or cosine."),
+    ] = None,
+    template: Annotated[
+        Literal["max", "mean"],
+        Option(help="A subject scores as its best gallery capture, or as their mean."),
+    ] = "max",
+    json_file: options.Json = None,
+    min_rank1: options.MinRank1 = None,
+    max_eer: options.MaxEer = None,
+    root: options.Root = None,
+    data: options.Data = DATA,
+    pack: options.Pack = PACK,
+    device: options.Device = "auto",
+    work: options.Work = WORK,
+    jobs: options.Jobs = 0,
+    no_input: options.NoInput = False,
+) -> None:
+    """Score probes against the gallery, and report each channel's metrics.
+
+    With no input and a named dataset's protocol, it first runs the default stages itself.
+    """
+    from stages.datasets.protocols import load_protocol
+    from stages.evaluate import evaluate
+
+    settings = Settings(work=work, data=data, pack=pack, device=device, jobs=jobs)
+    dataset = load_protocol(protocol).dataset
+    given = embeddings = context.obj.receive_if_any(inputs, no_input)
+    if given is None:
+        if dataset is None:
+            raise UsageError(f"no input: the protocol {protocol} needs the output of rgbd extract")
+        from stages.pipeline import default_embeddings
+
+        embeddings = default_embeddings(dataset, root, settings)
+    evaluation = evaluate(
+        embeddings, protocol, fold=fold, score=score, template=template, settings=settings
+    )
+    evaluation.result["ran_default_stages"] = given is None
+    deliver(context.obj, evaluation, json_file, min_rank1, max_eer)

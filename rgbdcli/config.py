@@ -1,0 +1,53 @@
+"""`rgbd.yaml`: defaults for any option, in one section per command."""
+
+from pathlib import Path
+from typing import Any
+
+from typer.core import TyperGroup
+
+from stages.errors import UsageError
+
+DEFAULT_FILE = Path("rgbd.yaml")
+
+
+def load_config(named: Path | None, cli: TyperGroup) -> dict[str, dict[str, Any]]:
+    """Each command's defaults by parameter name. Unknown commands and options are errors."""
+    path = named or DEFAULT_FILE
+    if named is None and not path.exists():
+        return {}
+    import yaml
+
+    try:
+        # BaseLoader keeps every value as text, so each is read exactly as its flag would be.
+        sections = yaml.load(path.read_bytes(), yaml.BaseLoader) or {}
+    except (OSError, yaml.YAMLError) as error:
+        raise UsageError(f"cannot read {path}: {' '.join(str(error).split())}") from error
+    if not isinstance(sections, dict):
+        raise UsageError(f"{path} must hold one section per command")
+    defaults: dict[str, dict[str, Any]] = {}
+    for section, options in sections.items():
+        name = _plain(section)
+        if name not in cli.commands or not isinstance(options or {}, dict):
+            commands = ", ".join(cli.commands)
+            raise UsageError(f"{path}: {section!r} must be a section named after one of {commands}")
+        flags = {_plain(flag): p for p in cli.commands[name].params for flag in p.opts}
+        for option, value in (options or {}).items():
+            if not (parameter := flags.get(_plain(option))):
+                raise UsageError(f"{path}: {name} has no option {option!r}")
+            if value not in ("", "null", "~"):
+                text = _as_flag_value(value, parameter.multiple or parameter.nargs != 1)
+                defaults.setdefault(name, {})[str(parameter.name)] = text
+    return defaults
+
+
+def _plain(name: str) -> str:
+    return name.lower().replace("_", "-").lstrip("-")
+
+
+def _as_flag_value(value: str | list | dict, several: bool) -> str | list[str]:
+    """What a shell would have passed: `~` expanded, and lists and mappings joined by commas."""
+    if isinstance(value, dict):
+        value = [f"{key}={item}" for key, item in value.items()]
+    items = [str(item) for item in value] if isinstance(value, list) else [value]
+    items = [str(Path(item).expanduser()) if item.startswith("~/") else item for item in items]
+    return items if several else ",".join(items)

@@ -1,0 +1,108 @@
+"""The entry point: opens the pipe, runs one command, and turns its end into an exit status."""
+
+import argparse
+import os
+import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+from typer import TyperException
+
+from rgbdcli.app import build, command_modules
+from rgbdcli.config import load_config
+from rgbdcli.console import open_console, say
+from rgbdcli.pipe import Pipe, UpstreamError
+from stages.errors import RgbdError, UsageError
+
+FAILED, WRONG_USAGE, GATE_MISSED, INTERRUPTED = 1, 2, 3, 130
+
+
+def main() -> NoReturn:
+    """Run the command in `sys.argv`."""
+    # The stages bring their own workers, and a pool inside each worker would only fight them.
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command line, and return its exit status."""
+    modules = command_modules()
+    config, arguments = _take_option("--config", arguments)
+    name = next((word for word in arguments if not word.startswith("-")), "")
+    open_console(name)
+    # A mistyped command may stand in a pipe too, and must not look like an empty input.
+    piped = getattr(modules[name], "PIPED", False) if name in modules else bool(name)
+    pipe = Pipe(name) if piped and not {"--help", "-h"} & set(arguments) else None
+    result_file = _take_option("--json", arguments)[0] if pipe else None
+    try:
+        cli = build(modules)
+        if pipe:
+            pipe.mark("begin", name)
+        defaults = load_config(config, cli)
+        if pipe and not result_file and "json_file" in defaults.get(name, {}):
+            result_file = Path(defaults[name]["json_file"])
+        _remove(result_file)
+        status = cli.main(arguments, "rgbd", standalone_mode=False, obj=pipe, default_map=defaults)
+        if status == INTERRUPTED:
+            raise KeyboardInterrupt
+        if not pipe:
+            return status or 0
+        pipe.close()
+    except (Exception, KeyboardInterrupt, SystemExit) as error:
+        if isinstance(error, SystemExit) and not error.code:
+            raise
+        with suppress(OSError):
+            _remove(result_file)
+        return _report(error, name, pipe)
+    for gate in pipe.missed:
+        say(f"gate missed: {gate}")
+    return GATE_MISSED if pipe.missed else 0
+
+
+def _take_option(flag: str, arguments: list[str]) -> tuple[Path | None, list[str]]:
+    """An option that matters even if the rest of the line is wrong, and that rest."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    parser.add_argument(flag, dest="value", type=Path)
+    try:
+        known, rest = parser.parse_known_args(arguments)
+    except argparse.ArgumentError:
+        return None, arguments
+    return known.value, rest
+
+
+def _remove(result_file: Path | None) -> None:
+    """No earlier result may outlive a run that fails, or that is killed."""
+    if result_file and result_file.is_file():
+        result_file.unlink()
+
+
+def _report(error: BaseException, name: str, pipe: Pipe | None) -> int:
+    """Say in one line what went wrong, to the user and to later stages."""
+    status, message = FAILED, str(error)
+    if isinstance(error, TyperException):
+        status = getattr(error, "exit_code", FAILED)
+        message = f"{error.format_message()} (see --help)"
+    elif isinstance(error, UsageError):
+        status = WRONG_USAGE
+    elif isinstance(error, KeyboardInterrupt):
+        status, message = INTERRUPTED, "interrupted"
+    elif isinstance(error, BrokenPipeError | SystemExit):  # Typer exits on a broken pipe.
+        message = "stopped, because nothing reads its output any more"
+    elif isinstance(error, OSError) and error.strerror:
+        message = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    elif isinstance(error, MemoryError):
+        message = "out of memory"
+    elif not isinstance(error, RgbdError):
+        sys.excepthook(type(error), error, error.__traceback__)
+        message = f"a bug in rgbd: {error!r}"
+    upstream = isinstance(error, UpstreamError)
+    say(f"an earlier stage failed: {message}" if upstream else f"error: {message}")
+    if pipe:
+        with suppress(OSError):
+            pipe.mark("failed", message if upstream else f"{name}: {message}")
+    return status

@@ -1,0 +1,33 @@
+"""Options that several commands share, so that each is spelt and explained once."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Inputs = Annotated[
+    list[str] | None,
+    Argument(
+        help="Shards, sets or saved output of an earlier stage; - demands stdin. Default: stdin.",
+        show_default=False,
+    ),
+]
+NoInput = Annotated[bool, Option("--no-input", help="Never read stdin.")]
+Work = Annotated[Path, Option(envvar="RGBD_WORK", help="Where stages write.")]
+Data = Annotated[Path, Option(envvar="RGBD_DATA", help="Where datasets lie, one folder each.")]
+Root = Annotated[Path | None, Option(help="The dataset's own folder, instead of one in --data.")]
+Pack = Annotated[
+    str, Option(envvar="RGBD_PACK", help="InsightFace pack: a name, or a folder of ONNX files.")
+]
+Device = Annotated[str, Option(help="auto, cpu or cuda[:N]. A named device must exist.")]
+Jobs = Annotated[int, Option(min=0, help="Shards to work on at once; 0 is one for each core.")]
+Protocol = Annotated[str, Option(help="Which captures train, enrol and probe.")]
+Fold = Annotated[int | None, Option(help="One fold of the protocol. Default: all.")]
+Seed = Annotated[int, Option(min=0, help="The same seed gives the same output.")]
+Json = Annotated[Path | None, Option("--json", help="Also write the result to this JSON file.")]
+MinRank1 = Annotated[
+    float | None, Option(min=0, max=1, help="Exit with 3 if rank-1 is below this, from 0 to 1.")
+]
+MaxEer = Annotated[
+    float | None, Option(min=0, max=1, help="Exit with 3 if the EER is above this, from 0 to 1.")
+]

@@ -1,0 +1,154 @@
+"""The text that passes between stages: paths, one a line, framed by lines that start with `#`.
+
+    #: begin align
+    /work/align/captures-1f3a/9c1e.h5
+    # any note or table
+    #: set /work/align/captures-1f3a/set-77b0.json
+    #: end align
+
+`#: failed ...` takes the place of the end, and `#: missed ...` reports a gate. See docs/pipes.md.
+"""
+
+import os
+import select
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from rgbdcli.console import printable, say
+from stages.errors import RgbdError, UsageError
+
+if TYPE_CHECKING:
+    from stages.shards.sets import ShardSet
+    from stages.shards.stream import Claim, Stream
+
+SILENCE_SECONDS = 3
+MAX_LINE = 1 << 16
+_STORED_SUFFIXES = (".h5", ".json", ".safetensors")
+
+
+class Pipe:
+    """One command's ends of the pipe.
+
+    Attributes:
+        missed: The gates that were missed, here or upstream.
+    """
+
+    def __init__(self, stage: str) -> None:
+        """Take stdout for the stream, and send whatever else is printed to stderr."""
+        self.stage = stage
+        self.missed: list[str] = []
+        sys.stdout.flush()
+        self._out = os.fdopen(os.dup(1), "wb")
+        os.dup2(2, 1)
+
+    def mark(self, word: str, text: str) -> None:
+        """Write a framing line."""
+        self._write(f"#: {word} {printable(text)}")
+
+    def note(self, lines: Iterable[str]) -> None:
+        """Write lines for people, which later stages skip."""
+        for line in lines:
+            self._write(f"# {printable(line)}")
+
+    def send(self, source: "Stream | ShardSet") -> None:
+        """Write each file's path the moment that it is whole, and then name its set."""
+        from rgbdcli.progress import counting
+        from stages.shards.stream import Stream
+
+        stream = Stream.of(source)
+        for file in counting(stream, self.stage):
+            self._write(_one_line(file))
+        for one in stream.sets():
+            if one.manifest:
+                self._write(f"#: set {_one_line(one.manifest)}")
+
+    def close(self) -> None:
+        """End the stream in good order."""
+        for gate in self.missed:
+            self.mark("missed", gate)
+        self.mark("end", self.stage)
+
+    def receive(self, arguments: list[str] | None, no_input: bool = False) -> "Stream":
+        """The input named by the arguments, or else stdin. Having none is a usage error."""
+        if stream := self.receive_if_any(arguments, no_input):
+            return stream
+        raise UsageError("no input: pipe the previous stage in, or give its shards as arguments")
+
+    def receive_if_any(self, arguments: list[str] | None, no_input: bool) -> "Stream | None":
+        """As `receive`, but None when there are no arguments and not one byte on stdin."""
+        from stages.shards.stream import Stream
+
+        parts: list[Iterable[Path | Claim]] = []
+        for argument in arguments or ():
+            path = Path(argument)
+            if argument == "-":
+                if no_input or not (lines := _stdin_lines(demanded=True)):
+                    raise UsageError("the argument - demands input on stdin, and there is none")
+                parts.append(self._parse(lines))
+            elif path.is_dir() or path.suffix in _STORED_SUFFIXES:
+                parts.append([path])
+            else:
+                parts.append(self._parse(_lines(path.open("rb"))))
+        if not arguments and not no_input and (lines := _stdin_lines(demanded=False)):
+            parts.append(self._parse(lines))
+        return Stream.of(chain.from_iterable(parts)) if parts else None
+
+    def _parse(self, lines: Iterable[str]) -> "Iterator[Path | Claim]":
+        from stages.shards.stream import Claim
+
+        unfinished: list[str] = []
+        for line in lines:
+            if not line.startswith("#"):
+                if "\0" in line:
+                    raise RgbdError("the input is binary; it must be paths of shards, one a line")
+                if line.strip():
+                    yield Path(line)
+                continue
+            word, _, text = line.removeprefix("#: ").partition(" ")
+            if word == "failed":
+                raise UpstreamError(text)
+            elif word == "begin":
+                unfinished.append(text)
+            elif word == "end" and text in unfinished:
+                unfinished.remove(text)
+            elif word == "set":
+                yield Claim(Path(text))
+            elif word == "missed":
+                self.missed.append(text)
+        if unfinished:
+            raise UpstreamError(f"{unfinished[0]}: its output broke off; was it killed?")
+
+    def _write(self, line: str) -> None:
+        self._out.write(os.fsencode(line) + b"\n")
+        self._out.flush()
+
+
+class UpstreamError(RgbdError):
+    """An earlier stage failed. The message starts with its name."""
+
+
+def _one_line(path: Path) -> str:
+    if "\n" in str(path) or "\r" in str(path):
+        raise RgbdError(f"a path with a line break cannot pass through a pipe: {str(path)!r}")
+    return str(path)
+
+
+def _lines(file: BinaryIO) -> Iterator[str]:
+    with file:
+        while line := file.readline(MAX_LINE):
+            yield os.fsdecode(line).rstrip("\r\n")
+
+
+def _stdin_lines(demanded: bool) -> Iterator[str] | None:
+    """The lines on stdin, or None if it ends without a byte or is a terminal nobody asked for."""
+    if sys.stdin is None or (sys.stdin.isatty() and not demanded):
+        return None
+    if not select.select([0], [], [], SILENCE_SECONDS)[0]:
+        say("waiting for paths of shards on stdin; pass --no-input if none will come")
+    # A reader of its own, since a thread blocked on sys.stdin would abort the interpreter's exit.
+    lines = _lines(os.fdopen(os.dup(0), "rb"))
+    first = next(lines, None)
+    return None if first is None else chain([first], lines)

@@ -1,0 +1,82 @@
+"""Fixtures that all tests share. Every face in them is rendered."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+from stages.align import align
+from stages.extract import extract
+from stages.preprocess import preprocess
+from stages.settings import Settings
+from stages.synth.folder import write_set
+
+ROOT = Path(__file__).parent.parent
+SHARED = ROOT.parent / "shared"
+
+hypothesis.settings.register_profile("quick", derandomize=True, max_examples=50, deadline=None)
+hypothesis.settings.load_profile("quick")
+
+
+@pytest.fixture
+def shell(tmp_path):
+    """Runs a bash command line in an empty folder, without pipefail and with an empty stdin."""
+    env = {name: value for name, value in os.environ.items() if not name.startswith("RGBD_")}
+    env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
+    env["RGBD_PACK"] = "no-pack"
+
+    def run(line, **variables):
+        return subprocess.run(
+            ["bash", "-c", line],
+            cwd=tmp_path,
+            env=env | {name: str(value) for name, value in variables.items()},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
+
+    return run
+
+
+@pytest.fixture
+def settings(tmp_path):
+    """A fresh work folder, and no pack."""
+    return Settings(work=tmp_path / "work", pack="no-pack", device="cpu")
+
+
+@pytest.fixture(scope="session")
+def rendered(tmp_path_factory):
+    """The folder of 12 rendered people with 5 captures each. Copy it before changing it."""
+    folder = tmp_path_factory.mktemp("rendered") / "people"
+    write_set(folder, subjects=12, captures=5)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def stored(rendered, tmp_path_factory):
+    """The sets of `frames`, `crops` and baseline `embeddings` of the rendered people."""
+    settings = Settings(work=tmp_path_factory.mktemp("stored"), pack="no-pack", device="cpu")
+    frames = preprocess("folder", rendered, settings=settings).finish()
+    crops = align(frames, settings=settings).finish()
+    embeddings = extract(crops, model="baseline", settings=settings).finish()
+    return {"frames": frames, "crops": crops, "embeddings": embeddings}
+
+
+@pytest.fixture(scope="session")
+def pack():
+    """The folder of a real InsightFace pack."""
+    if not Path(os.environ.get("RGBD_PACK") or "no-pack").is_dir():
+        pytest.skip("RGBD_PACK does not name the folder of an InsightFace pack")
+    return str(Path(os.environ["RGBD_PACK"]).resolve())
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of the development sets, which show real people and are not distributed."""
+    if not (SHARED / "data").is_dir():
+        pytest.skip("the development sets are not beside the checkout")
+    return SHARED / "data"
