@@ -25,6 +25,21 @@ class FaceModel:
     landmarks: np.ndarray
     """Vertex numbers (5, 2): each landmark lies midway between two vertices."""
 
+    def coarser(self, spacing: float) -> "FaceModel":
+        """The model with vertices about `spacing` mm apart merged, which renders faster."""
+        # Lips touch at rest, but must still be able to part.
+        places = np.hstack([self.neutral, self.expressions["jawOpen"] / 2]) / spacing
+        _, kept, merged = np.unique(places.round(), return_index=True, return_inverse=True, axis=0)
+        triangles = merged[self.triangles].astype(np.int32)
+        whole = (triangles != np.roll(triangles, 1, axis=1)).all(axis=1)
+        return FaceModel(
+            self.neutral[kept],
+            triangles[whole],
+            np.ascontiguousarray(self.identity[:, kept]),
+            {name: shape[kept] for name, shape in self.expressions.items()},
+            merged[self.landmarks],
+        )
+
 
 def local_shapes(neutral: np.ndarray, count: int, height: float) -> np.ndarray:
     """Identity shapes (count, n, 3) that each push one patch of the face about `height` mm."""

@@ -18,8 +18,9 @@ def grow_hair(neutral: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray
     line += rng.normal(0, 0.2 if fringe else 0.04) * x * (around < 1)
     above = (line - y).astype(np.float32)
     scalp = ramp(above, -3, 3) * (rng.random() > 0.06)
-    volume = rng.uniform(2, 14) + rng.exponential(6) * ramp(y, -50, -130)
-    lumps = 1 + rng.uniform(0.05, 0.3) * ripples(neutral, rng, rng.uniform(15, 45))
+    volume = rng.uniform(2, 14) + rng.exponential(9) * ramp(y, -50, -130)
+    lumps = 1 + rng.uniform(0.05, 0.3) * ripples(neutral, rng, rng.uniform(20, 50))
+    lumps += rng.uniform(0, 0.3) * rng.standard_normal(len(y), np.float32)
     thickness = scalp * ramp(above, -4, rng.uniform(6, 35)) * volume * lumps
 
     beard = np.zeros_like(scalp)
@@ -41,5 +42,6 @@ def long_hair(surface: np.ndarray, rng: np.random.Generator) -> Mesh:
     dome = np.sqrt(1 - (np.minimum(y + 45, 0) / 104) ** 2)
     half = rng.uniform(84, 100) * dome * (1 + rng.uniform(-0.15, 0.2) * ramp(y, 0, 150))
     half = half * (1 + rng.normal(0, 0.03, len(around)))
+    half += rng.normal(0, rng.uniform(0, 5), half.shape)
     axes = half * np.sin(around), y, -1.15 * half * np.cos(around) - 3
     return sheet(np.stack(np.broadcast_arrays(*axes), axis=-1), surface)

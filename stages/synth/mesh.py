@@ -100,4 +100,4 @@ def ripples(points: np.ndarray, rng: np.random.Generator, length: float) -> np.n
     """A smooth random value of unit variance at each point, with bumps `length` mm wide."""
     waves = rng.standard_normal((3, 8), np.float32) * np.float32(2 / length)
     phases = rng.uniform(0, 2 * np.pi, 8).astype(np.float32)
-    return np.sin(points.astype(np.float32) @ waves + phases) @ np.full(8, 0.5, np.float32)
+    return np.sin(waves.T @ points.T.astype(np.float32) + phases[:, None]).sum(axis=0) / 2

@@ -49,7 +49,7 @@ def make_person(
     code = rng.standard_normal(len(model.identity), np.float32)
     tone = (PALE + (DARK - PALE) * rng.random() ** 1.5) * rng.normal(1, 0.025, 3)
     skin = np.append(tone, SKIN_INFRARED)
-    hair = np.append(rng.choice(HAIR) * rng.uniform(0.8, 1.2), rng.uniform(0.04, 0.35))
+    hair = np.append(rng.choice(HAIR) * rng.uniform(0.8, 1.2), rng.uniform(0.05, 0.5))
 
     surface = np.tile(skin.astype(np.float32), (len(model.neutral), 1))
     if painted:

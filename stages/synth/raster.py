@@ -25,7 +25,7 @@ def rasterise(
     return _rasterise(points, triangles, values, np.array(camera, np.float64), *size)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _rasterise(
     points: np.ndarray,
     triangles: np.ndarray,
@@ -55,10 +55,11 @@ def _rasterise(
         area = (bx - ax) * (cy - ay) - (cx - ax) * (by - ay)
         if abs(area) < 1e-12 or min(screen[a, 2], screen[b, 2], screen[c, 2]) == 0:
             continue
+        per_area = 1 / area
         for y in range(top, bottom + 1):
             for x in range(left, right + 1):
-                wa = ((bx - x) * (cy - y) - (cx - x) * (by - y)) / area
-                wb = ((cx - x) * (ay - y) - (ax - x) * (cy - y)) / area
+                wa = ((bx - x) * (cy - y) - (cx - x) * (by - y)) * per_area
+                wb = ((cx - x) * (ay - y) - (ax - x) * (cy - y)) * per_area
                 wc = 1.0 - wa - wb
                 if min(wa, wb, wc) < -1e-7:
                     continue
@@ -72,7 +73,7 @@ def _rasterise(
     return depth, image
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def vertex_normals(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     """Unit normals (n, 3): the area-weighted mean over the triangles at each vertex."""
     normals = np.zeros_like(points)

@@ -67,11 +67,8 @@ def _stage(person: Person, shot: Shot, rng: np.random.Generator) -> tuple[Mesh, 
     body = rotation(*(np.array([shot.yaw, shot.pitch, shot.roll]) * rng.uniform(0, 0.5, 3))).T
     neck = np.array([*shot.offset, shot.distance], np.float32)
     neck += (0, NECK[1], EYES_TO_NECK_MM)
-    points = (
-        points @ body
-        + (points @ (head - body) - NECK @ (head - body)) * person.follows_head[:, None]
-    )
-    points += neck - NECK @ body
+    arms = (points - NECK).T
+    points = (body.T @ arms + (head - body).T @ arms * person.follows_head + neck[:, None]).T
     parts = [person.mesh._replace(points=points)]
     parts += [part._replace(points=(part.points - NECK) @ head + neck) for part in worn]
     parts += props.room(neck, shot.wall, shot.desk, rng) + props.clutter(neck, shot.clutter, rng)

@@ -31,7 +31,7 @@ class Sensor:
     @classmethod
     def random(cls, rng: np.random.Generator) -> "Sensor":
         """A structured-light or time-of-flight camera, from good to poor."""
-        noise, holes = rng.uniform(0.6, 2.2), rng.uniform(0.2, 1.8)
+        noise, holes = rng.uniform(0.5, 2.0), rng.uniform(0.05, 1.5)
         if rng.random() < 0.35:
             focal, blur, step = rng.uniform((420, 0.7, 0.5), (650, 2.2, 3.5))
             return cls("structured", focal, 0.7 * noise, blur, step, holes)
@@ -68,7 +68,7 @@ class Sensor:
         reach = rng.uniform(3, 7) * focal / 365
         around = _blurred(returned * depth, reach) / (_blurred(returned, reach) + 1e-6)
         hollow = np.clip(measured - around, -8, 15)
-        late = rng.normal(0.02, 0.07) * hollow + rng.normal(1.0, 1.8) * (1 - facing)
+        late = rng.normal(0.04, 0.1) * hollow + rng.normal(1.5, 2.5) * (1 - facing)
         late += rng.normal(1, 2) * (0.6 - infrared) + 0.4 * _speckle(depth.shape, 10, rng)
         spread = self.noise * np.minimum(0.35 + 0.65 / signal**0.6, 14)
         measured += self.scatter * late + spread * _speckle(depth.shape, rng.uniform(0, 0.7), rng)
