@@ -2,9 +2,7 @@
 
 import csv
 import io
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +10,8 @@ import cv2
 import numpy as np
 
 from stages.errors import RgbdError, UsageError
+from stages.parallel import map_ordered
+from stages.settings import default_jobs
 from stages.synth.face_model import FaceModel
 from stages.synth.ledger import Ledger
 from stages.synth.person import make_person
@@ -77,11 +77,10 @@ def write_set(
     manifest.writerow(COLUMNS)
     try:
         ledger.clear_for(["manifest.csv", *files])
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-            for rows in pool.map(write_subject, range(subjects)):
-                manifest.writerows(rows)
-                if progress:
-                    progress(len(rows))
+        for rows in map_ordered(write_subject, range(subjects), default_jobs()):
+            manifest.writerows(rows)
+            if progress:
+                progress(len(rows))
         ledger.write("manifest.csv", text.getvalue().encode())
     except OSError as error:
         raise RgbdError(f"cannot write the set to {out}: {error}") from error
