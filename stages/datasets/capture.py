@@ -6,6 +6,8 @@ from pathlib import Path
 from stages.geometry.camera import Camera
 
 ROLES = ("train", "gallery", "probe")
+VIDEO = "video"
+"""The label that the frames of one recording share."""
 
 
 @dataclass(frozen=True)
