@@ -21,6 +21,9 @@ Pack = Annotated[
 ]
 Device = Annotated[str, Option(help="auto, cpu or cuda[:N]. A named device must exist.")]
 Jobs = Annotated[int, Option(min=0, help="Shards to work on at once; 0 is one for each core.")]
+Scheduler = Annotated[
+    str | None, Option(help="Address of a Dask scheduler whose workers share this file system.")
+]
 Protocol = Annotated[str, Option(help="Which captures train, enrol and probe.")]
 Fold = Annotated[int | None, Option(help="One fold of the protocol. Default: all.")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same output.")]

@@ -5,7 +5,7 @@ while sharing one copy of each model.
 """
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from queue import SimpleQueue
 from typing import Generic, TypeVar
@@ -16,7 +16,7 @@ Output = TypeVar("Output")
 
 def map_ordered(
     function: Callable[[Item], Output], items: Iterable[Item], workers: int
-) -> Iterator[Output]:
+) -> Generator[Output, None, None]:
     """Yield `function(item)` in order, each as soon as it is ready.
 
     `items` is read in a thread of its own, so a slow source never holds back a finished result,
@@ -60,3 +60,7 @@ class Lazy(Generic[Output]):
             if not self._made:
                 self._made.append(self._make())
         return self._made[0]
+
+    def __reduce__(self) -> tuple[type, tuple[Callable[[], Output]]]:
+        """Another process gets the way to make the value, and makes its own."""
+        return Lazy, (self._make,)

@@ -24,6 +24,8 @@ class Settings:
         pack: An InsightFace pack's name, or a folder of its ONNX files (RGBD_PACK).
         device: `auto`, `cpu` or `cuda[:N]`.
         jobs: Shards to work on at once; 0 means one for each core.
+        scheduler: The address of a Dask scheduler, whose workers then make the shards.
+        quick_start: For a handful of captures: run models on the runtime that loads soonest.
     """
 
     work: Path = field(default_factory=lambda: Path(os.getenv("RGBD_WORK") or WORK))
@@ -31,6 +33,15 @@ class Settings:
     pack: str = field(default_factory=lambda: os.getenv("RGBD_PACK") or PACK)
     device: str = "auto"
     jobs: int = 0
+    scheduler: str | None = None
+    quick_start: bool = False
+
+    def __post_init__(self) -> None:
+        """Make paths absolute, so that they mean the same to a worker in another folder."""
+        for name in ("work", "data"):
+            object.__setattr__(self, name, Path(getattr(self, name)).expanduser().resolve())
+        pack = Path(self.pack).expanduser()
+        object.__setattr__(self, "pack", str(pack.resolve() if pack.is_dir() else self.pack))
 
     @property
     def workers(self) -> int:

@@ -10,6 +10,7 @@ import pytest
 
 from stages.align import align
 from stages.extract import extract
+from stages.models.device import count_gpus
 from stages.preprocess import preprocess
 from stages.settings import Settings
 from stages.synth.folder import write_set
@@ -19,6 +20,11 @@ SHARED = ROOT.parent / "shared"
 
 hypothesis.settings.register_profile("quick", derandomize=True, max_examples=50, deadline=None)
 hypothesis.settings.load_profile("quick")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda") and not count_gpus():
+        pytest.skip("there is no CUDA GPU")
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 """Transforms between pixel grids. A transform is a 2x3 matrix from source to target pixels."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -33,21 +35,13 @@ def invert(transform: np.ndarray) -> np.ndarray:
 
 def scale_of(transform: np.ndarray) -> float:
     """Target pixels per source pixel."""
-    (a, b, _), (c, d, _) = transform
-    return float(abs(a * d - b * c) ** 0.5)
+    (a, b, _), (c, d, _) = transform.tolist()
+    return math.sqrt(abs(a * d - b * c))
 
 
 def warp_colour(image: np.ndarray, transform: np.ndarray, size: Size) -> np.ndarray:
     """Resample bilinearly, black outside the source. Strong reductions average pixels first."""
-    image, transform = _needed_part(image, transform, size)
-    factor = min(int(1 / scale_of(transform) + 1e-6), *image.shape[:2])
-    if factor > 1:
-        height, width = image.shape[0] // factor, image.shape[1] // factor
-        whole = image[: height * factor, : width * factor]
-        image = cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA)
-        first_centre = np.full(2, (factor - 1) / 2)
-        transform = np.column_stack([transform[:, :2] * factor, apply(transform, first_centre)])
-    return cv2.warpAffine(image, transform, size)
+    return _resample(*_needed_part(image, transform, size), size)
 
 
 def warp_depth(
@@ -60,18 +54,36 @@ def warp_depth(
     depth, transform = _needed_part(depth, transform, size)
     valid = (depth > 0) & (depth >= limits[0]) & (depth <= limits[1]) if limits else depth > 0
     weight = valid.astype(np.float32)
-    total = warp_colour(np.multiply(depth, weight, dtype=np.float32), transform, size)
-    share = warp_colour(weight, transform, size)
+    total = _resample(np.multiply(depth, weight, dtype=np.float32), transform, size)
+    share = _resample(weight, transform, size)
     return np.divide(total, share, out=np.zeros_like(total), where=share >= 0.5)
+
+
+def _resample(image: np.ndarray, transform: np.ndarray, size: Size) -> np.ndarray:
+    scale = scale_of(transform)
+    while scale < 0.501 and min(image.shape[:2]) > 1:  # OpenCV halves far faster than it quarters.
+        height, width = image.shape[0] // 2, image.shape[1] // 2
+        whole = image[: 2 * height, : 2 * width]
+        image = cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA)
+        transform, scale = _from_grid(transform, 0.5, 0.5, 2), 2 * scale
+    return cv2.warpAffine(image, transform, size)
 
 
 def _needed_part(
     image: np.ndarray, transform: np.ndarray, size: Size
 ) -> tuple[np.ndarray, np.ndarray]:
     """A view of the source pixels that the target covers, and the transform from that view."""
-    corners = apply(invert(transform), np.array([(0, 0), (size[0], 0), (0, size[1]), size]) - 0.5)
-    extent = np.array(image.shape[1::-1])
-    start = np.clip(np.floor(corners.min(axis=0)), 0, extent - 1).astype(int)
-    stop = np.clip(np.ceil(corners.max(axis=0)) + 1, start + 1, extent).astype(int)
-    shifted = np.column_stack([transform[:, :2], apply(transform, start)])
-    return image[start[1] : stop[1], start[0] : stop[0]], shifted
+    # Plain floats: this runs several times a frame, and is too small for NumPy to pay.
+    ranges = []
+    for (a, b, c), extent in zip(invert(transform).tolist(), image.shape[1::-1], strict=True):
+        corners = [a * x + b * y + c for x in (-0.5, size[0] - 0.5) for y in (-0.5, size[1] - 0.5)]
+        start = min(max(math.floor(min(corners)), 0), extent - 1)
+        ranges.append((start, min(max(math.ceil(max(corners)), start) + 1, extent)))
+    (left, right), (top, bottom) = ranges
+    return image[top:bottom, left:right], _from_grid(transform, left, top, 1)
+
+
+def _from_grid(transform: np.ndarray, left: float, top: float, step: int) -> np.ndarray:
+    """The transform for a source resampled from (left, top) at every `step` pixels."""
+    rows = transform.tolist()
+    return np.array([(a * step, b * step, a * left + b * top + c) for a, b, c in rows])

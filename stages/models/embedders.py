@@ -15,7 +15,7 @@ Factory = Callable[[Settings, int | None], Embedder]
 EMBEDDERS: dict[str, dict[str, Factory]] = {
     "rgb": {
         "default": lambda settings, gpu: OnnxEmbedder(
-            lambda: pack_file(settings.pack, "embedder"), "rgb", gpu, settings.workers
+            lambda: pack_file(settings.pack, "embedder"), "rgb", gpu, settings
         ),
         "baseline": lambda settings, gpu: Descriptor("texture-1", texture),
     },
@@ -30,10 +30,10 @@ def load_embedder(modality: str, model: str, settings: Settings, gpu: int | None
     """The embedder for a modality that a name in the table, or an ONNX file's path, stands for."""
     if model in EMBEDDERS[modality]:
         return EMBEDDERS[modality][model](settings, gpu)
-    file = Path(model).expanduser()
+    file = Path(model).expanduser().absolute()
     if file.suffix.lower() != ".onnx":
         names = ", ".join(EMBEDDERS[modality])
         raise UsageError(f"there is no {modality} model {model!r}; give {names} or an ONNX file")
     if not file.is_file():
         raise ModelError(f"there is no model file {file}")
-    return OnnxEmbedder(lambda: file, modality, gpu, settings.workers)
+    return OnnxEmbedder(lambda: file, modality, gpu, settings)

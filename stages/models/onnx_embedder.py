@@ -9,9 +9,11 @@ import numpy as np
 from stages.errors import ModelError
 from stages.geometry.crop import TEMPLATE_SIZE, Crop
 from stages.hashing import file_sha256
-from stages.models.graph import Signature, read_signature
+from stages.models.pack import PUBLISHED
 from stages.models.runtime import Network, load_network
+from stages.models.signature import Signature, normalises_input, read_signature
 from stages.parallel import Lazy
+from stages.settings import Settings
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
@@ -37,7 +39,8 @@ class InputFormat:
         height, width, channels = sample if last else (*sample[1:], sample[0])
         if not channels or channels not in (1, 3) or height != width:
             raise ModelError(f"{path} takes images of shape {sample}, not square grey or RGB ones")
-        usual = ("0", "1") if signature.normalises else ("127.5", "127.5")
+        raw = path.name not in PUBLISHED and "mean" not in signature.metadata
+        usual = ("0", "1") if raw and normalises_input(path) else ("127.5", "127.5")
         try:
             mean, std = (
                 np.array(signature.metadata.get(key, default).split(","), np.float32)
@@ -72,9 +75,10 @@ class OnnxEmbedder:
     name = "onnx"
 
     def __init__(
-        self, locate: Callable[[], Path], modality: str, gpu: int | None, workers: int
+        self, locate: Callable[[], Path], modality: str, gpu: int | None, settings: Settings
     ) -> None:
-        self._file, self._modality, self._gpu, self._workers = Lazy(locate), modality, gpu, workers
+        self._file, self._modality = Lazy(locate), modality
+        self._gpu, self._settings = gpu, settings
         self._weights = Lazy(lambda: file_sha256(self._file()))
         self._loaded = Lazy(self._load)
 
@@ -93,7 +97,7 @@ class OnnxEmbedder:
         signature = read_signature(self._file())
         wanted = InputFormat.of(signature, self._file())
         batched = self._gpu is not None and signature.inputs[0][0] is None
-        network = load_network(self._file(), wanted.shape, self._gpu, self._workers)
+        network = load_network(self._file(), wanted.shape, self._gpu, self._settings)
         return network, wanted, 64 if batched else 1
 
     def _image(self, crop: Crop, size: int) -> np.ndarray:

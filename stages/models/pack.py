@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Literal
 
 from stages.errors import ModelError
-from stages.models.graph import Signature, read_signature
+from stages.hashing import file_sha256
 from stages.models.imports import import_onnxruntime
+from stages.models.signature import Signature, read_signature
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +25,13 @@ _ADVICE = (
     "https://github.com/deepinsight/insightface/releases, unzip it, and name its folder with "
     "--pack or RGBD_PACK"
 )
+# The SHA-256 of files in InsightFace's packs. Each of them takes pixels scaled to -1..1.
+PUBLISHED = {
+    "det_500m.onnx": "5e4447f50245bbd7966bd6c0fa52938c61474a04ec7def48753668a9d8b4ea3a",
+    "det_10g.onnx": "5838f7fe053675b1c7a08b633df49e7af5495cee0493c7dcf6697200b85b5b91",
+    "w600k_mbf.onnx": "9cc6e4a75f0e2bf0b1aed94578f144d15175f357bdc05e815e5c4a02b319eb4f",
+    "w600k_r50.onnx": "4c06341c33c2ca1f86781dab0e829f88ad5b64be9fba56e56bc9ebdefc619e43",
+}
 _USUAL_NAMES = {"detector": ("det_", "scrfd"), "embedder": ("w600k", "glint")}
 _FITS: dict[str, Callable[[Signature], bool]] = {
     "detector": lambda model: len(model.outputs) == 9,
@@ -47,6 +55,8 @@ def pack_file(pack: str, role: Role) -> Path:
             _fetch(pack, folder)
     files = sorted(file for file in folder.rglob("*.onnx") if not file.name.startswith("."))
     for file in sorted(files, key=lambda file: not file.name.startswith(_USUAL_NAMES[role])):
+        if file.name.startswith(_USUAL_NAMES[role]) and _as_published(file):
+            return file
         try:
             if _FITS[role](read_signature(file)):
                 return file
@@ -61,6 +71,10 @@ def pack_url(name: str) -> str:
     from insightface.utils.storage import model_zoo_download_url
 
     return model_zoo_download_url(f"{name}.zip")
+
+
+def _as_published(file: Path) -> bool:
+    return file.name in PUBLISHED and file_sha256(file) == PUBLISHED[file.name]
 
 
 def _fetch(name: str, folder: Path) -> None:
@@ -78,6 +92,9 @@ def _fetch(name: str, folder: Path) -> None:
                 archive.write_bytes(reply.read())
             with zipfile.ZipFile(archive) as bundle:
                 bundle.extractall(unpacked)
+            for file in unpacked.rglob("*.onnx"):
+                if file.name in PUBLISHED and not _as_published(file):
+                    raise ModelError(f"{file.name} in {url} has the wrong SHA-256. {_ADVICE}")
             unpacked.rename(folder)
     except (OSError, HTTPException, zipfile.BadZipFile) as error:
         if not folder.is_dir():  # Otherwise another stage of the pipe fetched it first.

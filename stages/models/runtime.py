@@ -12,6 +12,8 @@ import numpy as np
 
 from stages.errors import ModelError
 from stages.models.imports import import_onnxruntime, import_openvino
+from stages.models.tuning import widen_narrow_groups
+from stages.settings import Settings
 
 
 class Network(Protocol):
@@ -61,6 +63,7 @@ class Compiled:
         try:
             graph = core.read_model(model)
             graph.reshape([1, *shape])
+            widen_narrow_groups(graph)
             self._model = core.compile_model(graph, "CPU", config)
         except RuntimeError as error:
             raise ModelError(f"OpenVINO cannot load the model: {error}") from error
@@ -74,7 +77,9 @@ class Compiled:
 
 
 def load_network(
-    model: Path | bytes, shape: tuple[int, ...], gpu: int | None, workers: int
+    model: Path | bytes, shape: tuple[int, ...], gpu: int | None, settings: Settings
 ) -> Network:
     """The fastest runtime for a model whose samples all have one shape."""
-    return Compiled(model, shape, workers) if gpu is None else Session(model, gpu)
+    if gpu is not None or settings.quick_start:
+        return Session(model, gpu)
+    return Compiled(model, shape, settings.workers)

@@ -1,6 +1,5 @@
 """Rows that an earlier run computed, so that a changed shard redoes only its changed rows."""
 
-import threading
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from stages.errors import ShardError
+from stages.parallel import Lazy
 from stages.shards.file import SUFFIX, Shard
 from stages.shards.table import Table, is_label, take
 
@@ -16,12 +16,11 @@ class EarlierRows:
     """An index, built on first use, of the rows in each recipe's folder."""
 
     def __init__(self) -> None:
-        self._folders: dict[Path, dict[str, Path]] = {}
-        self._lock = threading.Lock()
+        self._folders: dict[Path, Lazy[dict[str, Path]]] = {}
 
     def fetch(self, folder: Path, keys: np.ndarray) -> list[tuple[list[int], Table]]:
         """Stored output for any of `keys`, as (positions in `keys`, their rows) pairs."""
-        index = self._index(folder)
+        index = self._folders.setdefault(folder, Lazy(lambda: _index(folder)))()
         wanted = defaultdict(list)
         for position, key in enumerate(keys):
             if key in index:
@@ -35,11 +34,10 @@ class EarlierRows:
                 found.append((positions, take(shard.read(lambda name: not is_label(name)), rows)))
         return found
 
-    def _index(self, folder: Path) -> dict[str, Path]:
-        with self._lock:
-            if folder not in self._folders:
-                index = self._folders[folder] = {}
-                for path in folder.glob(f"*{SUFFIX}"):
-                    with suppress(ShardError):
-                        index |= dict.fromkeys(Shard.open(path).header.facts["keys"], path)
-            return self._folders[folder]
+
+def _index(folder: Path) -> dict[str, Path]:
+    index: dict[str, Path] = {}
+    for path in folder.glob(f"*{SUFFIX}"):
+        with suppress(ShardError):
+            index |= dict.fromkeys(Shard.open(path).header.facts["keys"], path)
+    return index

@@ -2,22 +2,25 @@
 
 import logging
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
+from stages.cluster import map_on_cluster
 from stages.errors import ShardError
 from stages.parallel import map_ordered
 from stages.settings import Settings
 from stages.shards.file import Header, Shard
+from stages.shards.lock import working_in
 from stages.shards.provenance import Step
 from stages.shards.reuse import EarlierRows
 from stages.shards.sets import ShardSet, require_kind
 from stages.shards.store import folder_for, obtain
 from stages.shards.stream import Production, Source, Stream
-from stages.shards.table import MODALITIES, Table, concatenate, labels_of, length, take
+from stages.shards.table import MODALITIES, QUALITY, Table, concatenate, labels_of, length, take
 
 log = logging.getLogger(__name__)
 Task = TypeVar("Task")
@@ -33,7 +36,7 @@ class RowWork(Protocol):
         """What will be done to a shard with this header."""
 
     def compute(self, rows: Table) -> Table:
-        """The output columns. The runner adds the labels."""
+        """The output columns. The runner adds the labels, and the input's quality columns."""
 
 
 def map_rows(work: RowWork, source: Source, settings: Settings) -> Stream:
@@ -50,7 +53,8 @@ def map_rows(work: RowWork, source: Source, settings: Settings) -> Stream:
         def make() -> tuple[Table, dict[str, Any]]:
             rows = given.read()
             reused = earlier.fetch(folder_for(settings.work, header), rows["key"])
-            table = labels_of(rows) | _complete(work, rows, reused)
+            quality = {name: rows[name] for name in rows if name.startswith(QUALITY)}
+            table = labels_of(rows) | _complete(work, rows, reused) | quality
             return table, describe_rows(table, known=before.facts["failures"])
 
         return obtain(settings.work, header, make)
@@ -68,16 +72,21 @@ def produce(
 
     The new set takes its dataset from `origin()`, which is called once all tasks are read.
     """
+    if settings.scheduler:
+        shards = map_on_cluster(process, tasks, settings.scheduler)
+    else:
+        shards = map_ordered(process, tasks, settings.workers)
     made: list[Path] = []
-    for shard in map_ordered(process, tasks, settings.workers):
-        for failure in shard.header.facts.get("new_failures", ()):
-            log.warning(failure)
-        made.append(shard.path)
-        yield shard.path
-    if not made:
-        raise ShardError("the input holds no shards")
-    files = tuple(dict.fromkeys(made))
-    return [replace(origin(), files=files).save(files[0].parent)]
+    with working_in(settings.work), closing(shards):
+        for shard in shards:
+            for failure in shard.header.facts.get("new_failures", ()):
+                log.warning(failure)
+            made.append(shard.path)
+            yield shard.path
+        if not made:
+            raise ShardError("the input holds no shards")
+        files = tuple(dict.fromkeys(made))
+        return [replace(origin(), files=files).save(files[0].parent)]
 
 
 def describe_rows(table: Table, known: Iterable[str] = ()) -> dict[str, Any]:

@@ -11,6 +11,7 @@ Row = Mapping[str, Any]
 MODALITIES = ("rgb", "depth")
 LABELS = ("id", "subject", "role", "condition", "digest", "key", "rgb_path", "depth_path")
 EXTRA_LABELS = "labels/"
+QUALITY = "quality/"
 
 
 def is_label(column: str) -> bool:
