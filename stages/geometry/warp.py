@@ -7,6 +7,9 @@ import numpy as np
 
 Size = tuple[int, int]
 
+# Below this scale the source is halved first, which OpenCV does far faster than other reductions.
+_HALVING_LIMIT = 0.501
+
 
 def similarity(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     """The rotation, scale and shift that bring points `source` closest to `target`."""
@@ -61,7 +64,7 @@ def warp_depth(
 
 def _resample(image: np.ndarray, transform: np.ndarray, size: Size) -> np.ndarray:
     scale = scale_of(transform)
-    while scale < 0.501 and min(image.shape[:2]) > 1:  # OpenCV halves far faster than it quarters.
+    while scale < _HALVING_LIMIT and min(image.shape[:2]) > 1:
         height, width = image.shape[0] // 2, image.shape[1] // 2
         whole = image[: 2 * height, : 2 * width]
         image = cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA)
@@ -74,11 +77,12 @@ def _needed_part(
 ) -> tuple[np.ndarray, np.ndarray]:
     """A view of the source pixels that the target covers, and the transform from that view."""
     # Plain floats: this runs several times a frame, and is too small for NumPy to pay.
+    block = 2 ** max(math.floor(math.log2(_HALVING_LIMIT / scale_of(transform))) + 1, 0)
     ranges = []
     for (a, b, c), extent in zip(invert(transform).tolist(), image.shape[1::-1], strict=True):
-        corners = [a * x + b * y + c for x in (-0.5, size[0] - 0.5) for y in (-0.5, size[1] - 0.5)]
-        start = min(max(math.floor(min(corners)), 0), extent - 1)
-        ranges.append((start, min(max(math.ceil(max(corners)), start) + 1, extent)))
+        corners = [(a * x + b * y + c) // block for x in (0, size[0]) for y in (0, size[1])]
+        start = min(max(int(min(corners) - 1) * block, 0), extent - 1)
+        ranges.append((start, min(max(int(max(corners) + 2) * block, start + 1), extent)))
     (left, right), (top, bottom) = ranges
     return image[top:bottom, left:right], _from_grid(transform, left, top, 1)
 
