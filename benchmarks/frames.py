@@ -28,7 +28,7 @@ def write_frames(source: Path, out: Path, count: int, size: tuple[int, int] = (6
         rgb = cv2.imread(str(source / capture.rgb))
         depth = cv2.imread(str(source / capture.depth), cv2.IMREAD_UNCHANGED)
         scale = size[1] / len(rgb)
-        shift = random.integers(-24, 25, 2) + ((size[0] - scale * rgb.shape[1]) // 2, 0)
+        shift = np.add(random.integers(-24, 25, 2), ((size[0] - scale * rgb.shape[1]) // 2, 0))
         move = np.column_stack([scale * np.eye(2), shift])
         rgb = cv2.warpAffine(rgb, move, size, borderMode=cv2.BORDER_REFLECT)
         depth = cv2.warpAffine(depth, move, size, None, cv2.INTER_NEAREST, cv2.BORDER_REFLECT)

@@ -6,7 +6,7 @@ import signal
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from typer import TyperException
 
@@ -38,14 +38,13 @@ def run(arguments: list[str]) -> int:
     # A mistyped command may stand in a pipe too, and must not look like an empty input.
     piped = getattr(modules[name], "PIPED", False) if name in modules else bool(name)
     pipe = Pipe(name) if piped and not {"--help", "-h"} & set(arguments) else None
-    result_file = _take_option("--json", arguments)[0] if pipe else None
+    result_file = _result_file(arguments, {}) if pipe else None
     try:
         cli = build(modules)
         if pipe:
             pipe.mark("begin", name)
         defaults = load_config(config, cli)
-        if pipe and not result_file and "json_file" in defaults.get(name, {}):
-            result_file = Path(defaults[name]["json_file"])
+        result_file = _result_file(arguments, defaults.get(name, {})) if pipe else None
         _remove(result_file)
         status = cli.main(arguments, "rgbd", standalone_mode=False, obj=pipe, default_map=defaults)
         if status == INTERRUPTED:
@@ -73,6 +72,15 @@ def _take_option(flag: str, arguments: list[str]) -> tuple[Path | None, list[str
     except argparse.ArgumentError:
         return None, arguments
     return known.value, rest
+
+
+def _result_file(arguments: list[str], defaults: dict[str, Any]) -> Path | None:
+    """The `--json` file, unless it is also the baseline that this run has to read."""
+    result, baseline = (
+        _take_option(flag, arguments)[0] or (Path(defaults[key]) if key in defaults else None)
+        for flag, key in (("--json", "json_file"), ("--baseline", "baseline"))
+    )
+    return None if result and baseline and result.resolve() == baseline.resolve() else result
 
 
 def _remove(result_file: Path | None) -> None:

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from stages.errors import ShardError
+from stages.shards.file import SUFFIX, Shard
 from stages.shards.provenance import Step
 from stages.shards.sets import ShardSet
 
@@ -52,7 +53,7 @@ class Summary:
 
 
 def inspect(source: ShardSet) -> Summary:
-    """Describe a set. Every shard is read, and so checked against its checksum."""
+    """Describe a set, or a part of one."""
     if not source.shards:
         raise ShardError("the input holds no shards")
     counts: dict[str, Counter[str]] = {name: Counter() for name in ("subject", "role", "condition")}
@@ -67,6 +68,20 @@ def inspect(source: ShardSet) -> Summary:
         failures += shard.header.facts.get("failures", [])
     kind = source.shards[0].header.kind
     return Summary(source, kind, rows, source.history, columns, counts, failures)
+
+
+def verify(source: ShardSet) -> list[str]:
+    """Everything that is wrong with a set: absent files, and each shard that is damaged."""
+    faults = [source.missing] if source.missing else []
+    for file in source.files:
+        try:
+            if file.suffix == SUFFIX:
+                Shard.open(file).read(lambda column: False)
+            elif not file.is_file():
+                faults.append(f"{file} is absent")
+        except ShardError as error:
+            faults.append(str(error))
+    return faults
 
 
 def _pairs(values: dict) -> str:

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Context, Option
 
 from rgbdcli import options
+from stages.errors import ShardError
 
 PIPED = True
 EXAMPLE = "rgbd preprocess --root captures/ | rgbd align | rgbd inspect --sheet faces.png"
@@ -18,14 +19,21 @@ def command(
         Path | None, Option(help="Draw colour, depth and landmarks into this PNG or JPEG file.")
     ] = None,
     rows: Annotated[int, Option(min=1, max=1000, help="Captures on the sheet.")] = 24,
+    check: Annotated[
+        bool,
+        Option("--verify", help="Name every absent or damaged file, and fail if there is one."),
+    ] = False,
     no_input: options.NoInput = False,
 ) -> None:
     """Show what a set holds, how it was made, and what failed."""
-    from stages.inspect import inspect
+    from stages.inspect import inspect, verify
     from stages.report.sheet import draw_sheet
 
     stream = context.obj.receive(inputs, no_input)
     for source in stream.sets():
-        context.obj.note(inspect(source).lines())
+        if check and (faults := verify(source)):
+            context.obj.note(faults)
+            raise ShardError(faults[0] + (f" (and {len(faults) - 1} more)" if faults[1:] else ""))
+        context.obj.note(inspect(source).lines() + ["verified: whole and undamaged"] * check)
     if sheet:
         draw_sheet(stream.finish(), sheet, rows)

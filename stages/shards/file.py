@@ -15,6 +15,7 @@ from typing import Any
 
 import h5py
 import numpy as np
+from h5py import h5d, h5p, h5s, h5t
 
 from stages.errors import ShardError
 from stages.files import replacing
@@ -24,8 +25,11 @@ from stages.shards.table import Table
 
 FORMAT_VERSION = 1
 SUFFIX = ".h5"
-_FIRST_LINE = re.compile(rb"rgbd-shard (\d+) (.*)\n")
+_FIRST_LINE = re.compile(rb"rgbd-shard ([1-9]\d*) (.*)\n")
 _FIRST_LINE_ROOM = 128
+_UNDATED, _MAKING_GROUPS = h5p.create(h5p.DATASET_CREATE), h5p.create(h5p.LINK_CREATE)
+_UNDATED.set_obj_track_times(False)
+_MAKING_GROUPS.set_create_intermediate_group(True)
 
 
 @dataclass(frozen=True)
@@ -94,7 +98,7 @@ class Shard:
             raise _damaged(self.path)
         with h5py.File(io.BytesIO(content), "r") as file:
             names = json.loads(file.attrs["columns"])
-            return {name: _read_column(file[name]) for name in names if wanted(name)}
+            return {name: _read_column(file, name) for name in names if wanted(name)}
 
 
 def write_shard(path: Path, header: Header, table: Table) -> Shard:
@@ -119,19 +123,22 @@ def write_shard(path: Path, header: Header, table: Table) -> Shard:
     return Shard(path, header, offset, checksum)
 
 
+# Columns go through h5py's low-level calls: its Dataset class costs more than a small column.
 def _write_column(file: h5py.File, name: str, column: np.ndarray) -> None:
     if column.dtype.kind == "U":
         encoded = np.strings.encode(column, "utf-8", "surrogateescape")
-        file[name] = encoded.astype(h5py.string_dtype("utf-8", encoded.dtype.itemsize))
+        column = encoded.view(h5py.string_dtype("utf-8", encoded.dtype.itemsize))
     elif column.dtype.kind == "O":
-        dataset = file.create_dataset(name, column.shape, h5py.vlen_dtype(np.uint8))
-        dataset.write_direct(column.astype(dataset.dtype))
-    else:
-        file[name] = column
+        column = column.astype(h5py.vlen_dtype(np.uint8))
+    kind, shape = h5t.py_create(column.dtype, logical=True), h5s.create_simple(column.shape)
+    dataset = h5d.create(file.id, name.encode(), kind, shape, _UNDATED, _MAKING_GROUPS)
+    dataset.write(h5s.ALL, h5s.ALL, np.ascontiguousarray(column))
 
 
-def _read_column(dataset: h5py.Dataset) -> np.ndarray:
-    column = dataset[()]
+def _read_column(file: h5py.File, name: str) -> np.ndarray:
+    dataset = h5d.open(file.id, name.encode())
+    column = np.empty(dataset.shape, dataset.dtype)
+    dataset.read(h5s.ALL, h5s.ALL, column)
     if column.dtype.kind == "S":
         return np.strings.decode(column, "utf-8", "surrogateescape")
     return column
