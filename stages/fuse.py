@@ -3,27 +3,31 @@
 import logging
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from stages.errors import RgbdError, ShardError, UsageError
-from stages.scoring.default_fusion import default_fusion
-from stages.scoring.fusion import shares, weighted_mean
+from stages.hashing import digest
+from stages.scoring.fusion import Fusion, Normalisation, fit_logistic, fit_ranges, shares
+from stages.scoring.joining import join, same_tests
+from stages.scoring.measures import Measures
 from stages.scoring.metrics import ranks
-from stages.scoring.trial import FUSED, Trial
+from stages.scoring.trial import AUTO, FUSED, Trial, positions, spaced
 from stages.settings import Settings
 from stages.shards.provenance import Step
+from stages.shards.score_sources import resolved
 from stages.shards.scores import Evaluation, load_trials, save_trials
+from stages.shards.sets import ShardSet
 from stages.shards.stream import Source, Stream
 
 log = logging.getLogger(__name__)
 
 VERSION = 1
+GROUPS = 5
 
-Rule = Literal["auto", "accuracy", "sum"]
+Rule = Literal["auto", "accuracy", "sum", "weighted", "max", "product", "logistic"]
 Weights = Mapping[str, float] | Sequence[float]
 
 
@@ -31,80 +35,178 @@ def fuse_scores(
     scores: Source,
     rule: Rule = "accuracy",
     *,
+    channels: Sequence[str] | None = None,
     weights: Weights | None = None,
+    normalise: Normalisation | None = None,
+    fit_on: Source | None = None,
+    cross_fit: bool = False,
     weights_from_probes: bool = False,
+    measures: Measures | None = None,
     settings: Settings | None = None,
 ) -> Evaluation:
     """Fuse every channel but `fused`. Those of several sets are named `1.rgb`, `2.rgb`, ...
 
+    What a rule needs is fitted on `fit_on`, or else on the rows that `evaluate` held out. With
+    neither, each probe is normalised by other probes' scores, and `accuracy` becomes `auto`.
+
     Args:
-        scores: One or more outputs of `evaluate`, on the same probes and subjects.
-        rule: `accuracy` is equation 4 of Zhang et al., `sum` weighs all channels alike, and
-            `auto` is the fusion of `evaluate`.
-        weights: For `accuracy`: each channel's accuracy, by name or in order. Without them the
-            accuracies on held-out rows are used, and without those the fusion of `evaluate`.
+        scores: Outputs of `evaluate`, or bob's score files.
+        rule: `accuracy` is equation 4 of Zhang et al., and `auto` the fusion of `evaluate`.
+        channels: Fuse only these.
+        weights: For `weighted` and `accuracy`: by name, or in the channels' order.
+        normalise: The default is `minmax` for `product`, and otherwise `none`.
+        fit_on: The same systems' scores, in the same order, on other probes.
+        cross_fit: Fit each subject's fusion on other subjects' probes. The result is marked.
         weights_from_probes: Take the accuracies from the test probes, as the paper does. The
             result is then optimistic, and is marked.
+        measures: The default is those of the first set.
     """
     settings = settings or Settings()
-    if (weights is not None) + weights_from_probes > (rule == "accuracy"):
-        raise UsageError("--weights or --weights-from-probes, not both, goes with --rule accuracy")
-    sources = Stream.of(scores).sets()
+    plan = _Plan(rule, weights, normalise or ("minmax" if rule == "product" else "none"))
+    plan.check(fit_on is not None, cross_fit, weights_from_probes)
+    sources, trials, abouts = _load(scores, channels, settings)
+    learnt_from = [trial.held_out for trial in trials]
+    origin = "held-out" if all(learnt_from) else ""
+    if fit_on is not None:
+        learnt_from, origin = (
+            list(_other_probes(_load(fit_on, channels, settings)[1], trials)),
+            "fit-on",
+        )
+    elif cross_fit or weights_from_probes:
+        origin = "other-subjects" if cross_fit else "probes"
+    if plan.needs_labels and not origin:
+        if rule == "logistic":
+            raise UsageError(
+                "the logistic rule needs labelled scores that are not the test's, and there are no "
+                "held-out rows: give --fit-on with other probes' scores, or --cross-fit"
+            )
+        log.warning("no held-out rows and no --weights: keeping evaluate's weights")
+        plan = _Plan("auto", None, "none")
+    origin = origin or "other-probes"
+    fused = [plan.fuse(*pair, origin) for pair in zip(trials, learnt_from, strict=True)]
+
+    fixed = "evaluate" if plan.rule == "auto" else "equal" if weights is None else "given"
+    options: dict[str, Any] = {"rule": rule, "normalise": plan.normalise}
+    options["weights_from"] = origin if plan.needs_labels else fixed
+    options["fitted_on"] = origin if plan.needs_labels or plan.normalise != "none" else None
+    about = abouts[0] | options | {"main": FUSED}
+    about["fitted_on_probes"] = cross_fit or weights_from_probes
+    if len(sources) > 1:
+        about["systems"] = [
+            {"dataset": one.dataset, "provenance": [asdict(step) for step in one.history]}
+            for one in sources
+        ]
+    if measures:
+        about["measures"] = asdict(replace(measures, open_set=about["measures"]["open_set"]))
+    return save_trials(fused, about, Step("fuse-scores", VERSION, options), sources, settings)
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """A rule before it is fitted."""
+
+    rule: Rule
+    weights: Weights | None
+    normalise: Normalisation
+
+    @property
+    def needs_labels(self) -> bool:
+        return self.rule == "logistic" or (self.rule == "accuracy" and self.weights is None)
+
+    def check(self, fit_on: bool, cross_fit: bool, from_probes: bool) -> None:
+        """Refuse options that would have no effect."""
+        rule, given = self.rule, self.weights is not None
+        problems = {
+            "--rule weighted needs --weights": rule == "weighted" and not given,
+            "--weights goes with --rule weighted or accuracy": given
+            and rule not in ("weighted", "accuracy"),
+            "--weights-from-probes goes with --rule accuracy, and without --weights": from_probes
+            and (rule != "accuracy" or given),
+            "give only one of --fit-on, --cross-fit and --weights-from-probes": (
+                fit_on + cross_fit + from_probes > 1
+            ),
+            f"--rule {rule} does its own normalisation": self.normalise != "none"
+            and rule in ("auto", "logistic"),
+            f"--rule {rule} has nothing to fit here": (fit_on or cross_fit)
+            and not self.needs_labels
+            and self.normalise == "none",
+        }
+        for message, applies in problems.items():
+            if applies:
+                raise UsageError(message)
+
+    def fuse(self, trial: Trial, other: Trial | None, origin: str) -> Trial:
+        """The trial with its fusion."""
+        names, everyone = trial.facts["fusable"], np.arange(trial.shape[0])
+        if self.rule == "auto":
+            return replace(trial, facts=trial.facts | {"fusion": AUTO})
+        if origin == "probes" or (not self.needs_labels and self.normalise == "none"):
+            fusions = [self._fit(names, trial, everyone)]
+        elif other and origin in ("held-out", "fit-on"):
+            fusions = [self._fit(names, other, np.arange(other.shape[0]))]
+        else:
+            group = _groups(trial.probes["subject" if origin == "other-subjects" else "id"])
+            fusions = [
+                self._fit(names, trial, everyone[group != n]) for n in range(group.max() + 1)
+            ]
+            trial = replace(trial, probes=trial.probes | {"group": group})
+        return replace(trial, facts=trial.facts | {"fusion": [asdict(one) for one in fusions]})
+
+    def _fit(self, names: list[str], trial: Trial, rows: np.ndarray) -> Fusion:
+        rows = rows[spaced(len(rows), len(trial.spaced_rows()))]
+        if absent := set(names) - trial.channels.keys():
+            raise RgbdError(f"the scores to fit on have no channel {min(absent)}")
+        scores, truth = {name: trial.channels[name][rows] for name in names}, trial.truth[rows]
+        if self.rule == "logistic":
+            return fit_logistic(scores, truth)
+        if self.weights is not None:
+            weights = _named(self.weights, names)
+        elif self.rule == "accuracy":
+            weights = {name: float((ranks(s, truth) == 1).mean()) for name, s in scores.items()}
+        else:
+            weights = dict.fromkeys(names, 1.0)
+        return Fusion(self.rule, shares(weights), fit_ranges(scores, self.normalise))
+
+
+def _load(
+    scores: Source, channels: Sequence[str] | None, settings: Settings
+) -> tuple[list[ShardSet], list[Trial], list[dict[str, Any]]]:
+    """The sets, their joined trials, and what each set says of itself."""
+    sources = Stream.of(resolved(scores, settings)).sets()
     if not sources:
         raise ShardError("the input holds no shards")
-    loaded = [load_trials(source) for source in sources]
-    if len({len(trials) for trials, _ in loaded}) > 1:
-        raise RgbdError("the score sets cannot be fused: they hold different folds or tests")
-    trials = [
-        _fuse(_join(group), rule, weights, weights_from_probes)
-        for group in zip(*(trials for trials, _ in loaded), strict=True)
-    ]
-    origin = trials[0].facts["weights_from"]
-    if rule == "accuracy" and origin == "evaluate":
-        log.warning("no held-out rows and no --weights: keeping evaluate's weights")
-    about = loaded[0][1] | {"main": FUSED, "rule": rule, "weights_from": origin}
-    about["fitted_on_probes"] = weights_from_probes
-    step = Step("fuse-scores", VERSION, {"rule": rule, "weights_from": origin})
-    return save_trials(trials, about, step, sources, Path(settings.work))
+    systems, abouts = zip(*map(load_trials, sources), strict=True)
+    trials = [join(group) for group in same_tests(systems)]
+    for trial in trials if channels else ():
+        if unknown := [name for name in channels or () if name not in trial.channels]:
+            known = ", ".join(trial.channels)
+            raise UsageError(f"there is no channel {unknown[0]!r} to fuse; there are: {known}")
+        trial.facts["fusable"] = list(dict.fromkeys(channels or ()))
+    return sources, trials, list(abouts)
 
 
-def _join(trials: Sequence[Trial]) -> Trial:
-    """One trial with every system's channels, its probes matched by id."""
-    first = trials[0]
-    scores: dict[str, np.ndarray] = {}
-    held_out: dict[str, float] = {}
-    for number, trial in enumerate(trials, 1):
-        position = {name: row for row, name in enumerate(trial.probes["id"])}
-        same_probes = position.keys() == set(first.probes["id"])
-        if not same_probes or not np.array_equal(trial.subjects, first.subjects):
-            raise RgbdError(f"score sets 1 and {number} have different probes or subjects")
-        rows = [position[name] for name in first.probes["id"]]
-        prefix = f"{number}." if len(trials) > 1 else ""
-        scores |= {prefix + c: s[rows] for c, s in trial.scores.items() if c != FUSED}
-        held_out |= {prefix + c: value for c, value in trial.facts["held_out"].items()}
-    return replace(first, scores=scores, facts=first.facts | {"held_out": held_out})
+def _other_probes(others: list[Trial], trials: list[Trial]) -> list[Trial]:
+    """For each trial, the one to fit on. Raises RgbdError if they share a probe."""
+    pairs = same_tests([trials, others]) if len(others) > 1 else [(t, others[0]) for t in trials]
+    for trial, other in pairs:
+        by_content = all("digest" in one.probes for one in (trial, other))
+        own, theirs = (
+            p["digest"] if by_content else p["id"] + "\n" + p["subject"]
+            for p in (trial.probes, other.probes)
+        )
+        if len(shared := trial.probes["id"][positions(own, theirs) >= 0]):
+            raise RgbdError(
+                f"--fit-on holds {len(shared)} of the probes that are scored, such as {shared[0]}"
+            )
+    return [other for _, other in pairs]
 
 
-def _fuse(trial: Trial, rule: Rule, given: Weights | None, from_probes: bool) -> Trial:
-    channels = trial.scores
-    weights: Mapping[str, float] | None
-    if rule == "sum":
-        origin, weights = "equal", dict.fromkeys(channels, 1.0)
-    elif given is not None:
-        origin, weights = "given", _named(given, list(channels))
-    elif from_probes:
-        origin = "probes"
-        weights = {c: float((ranks(s, trial.truth) == 1).mean()) for c, s in channels.items()}
-    elif rule == "accuracy" and trial.facts["held_out"].keys() == channels.keys():
-        origin, weights = "held-out", trial.facts["held_out"]
-    else:
-        origin, weights = "evaluate", None
-    if weights is None:
-        fused, weights = default_fusion(channels)
-    else:
-        fused = weighted_mean(channels, weights)
-    facts: dict[str, Any] = trial.facts | {"weights": shares(weights), "weights_from": origin}
-    return replace(trial, scores=channels | {FUSED: fused}, facts=facts)
+def _groups(names: np.ndarray) -> np.ndarray:
+    """Deal distinct names into up to GROUPS groups, whatever their order."""
+    dealt = sorted(set(names.tolist()), key=digest)
+    if len(dealt) < 2:
+        raise RgbdError("there are no other probes or subjects to fit on: give --fit-on")
+    return positions(names, dealt) % GROUPS
 
 
 def _named(weights: Weights, channels: list[str]) -> Mapping[str, float]:

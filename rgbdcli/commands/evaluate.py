@@ -4,8 +4,7 @@ from typing import Annotated, Literal
 
 from typer import Context, Option
 
-from rgbdcli import options
-from rgbdcli.results import deliver
+from rgbdcli import options, results
 from stages.errors import UsageError
 from stages.settings import DATA, PACK, WORK, Settings
 
@@ -26,27 +25,54 @@ def command(
         Literal["max", "mean"],
         Option(help="A subject scores as its best gallery capture, or as their mean."),
     ] = "max",
+    probe_modality: Annotated[
+        Literal["rgb", "depth"] | None, Option(help="Use only this modality of the probes.")
+    ] = None,
+    gallery_modality: Annotated[
+        Literal["rgb", "depth"] | None,
+        Option(help="Likewise for the gallery. They differ only for a model with a shared space."),
+    ] = None,
+    open_set: Annotated[
+        bool, Option("--open-set", help="Probes of people not enrolled are no misses in rank-k.")
+    ] = False,
+    fars: results.Fars = None,
+    fpirs: results.Fpirs = None,
+    resamples: results.Resamples = None,
     json_file: options.Json = None,
+    tables: results.Tables = None,
+    scores_csv: results.ScoresCsv = None,
     min_rank1: options.MinRank1 = None,
     max_eer: options.MaxEer = None,
+    baseline: results.Baseline = None,
+    tolerance: results.Tolerance = results.TOLERANCE,
     root: options.Root = None,
     data: options.Data = DATA,
     pack: options.Pack = PACK,
     device: options.Device = "auto",
     work: options.Work = WORK,
     jobs: options.Jobs = 0,
+    scheduler: options.Scheduler = None,
     no_input: options.NoInput = False,
 ) -> None:
     """Score probes against the gallery, and report each channel's metrics.
 
     With no input and a named dataset's protocol, it first runs the default stages itself.
+    Given scores, such as bob's CSV, it measures them as they are.
     """
     from stages.datasets.protocols import load_protocol
     from stages.evaluate import evaluate
 
-    settings = Settings(work=work, data=data, pack=pack, device=device, jobs=jobs)
+    settings = Settings(
+        work=work, data=data, pack=pack, device=device, jobs=jobs, scheduler=scheduler
+    )
+    delivery = results.Delivery(
+        json_file, tables, scores_csv, min_rank1, max_eer, baseline, tolerance
+    )
+    measures = results.measures_from(fars, fpirs, resamples, open_set)
     dataset = load_protocol(protocol).dataset
-    given = embeddings = context.obj.receive_if_any(inputs, no_input)
+    given = embeddings = context.obj.receive_if_any(
+        results.score_inputs(inputs, settings), no_input
+    )
     if given is None:
         if dataset is None:
             raise UsageError(f"no input: the protocol {protocol} needs the output of rgbd extract")
@@ -54,7 +80,15 @@ def command(
 
         embeddings = default_embeddings(dataset, root, settings)
     evaluation = evaluate(
-        embeddings, protocol, fold=fold, score=score, template=template, settings=settings
+        embeddings,
+        protocol,
+        fold=fold,
+        score=score,
+        template=template,
+        probe_modality=probe_modality,
+        gallery_modality=gallery_modality,
+        measures=measures,
+        settings=settings,
     )
     evaluation.result["ran_default_stages"] = given is None
-    deliver(context.obj, evaluation, json_file, min_rank1, max_eer)
+    delivery.deliver(context.obj, evaluation)

@@ -1,39 +1,111 @@
 """Identification and verification metrics.
 
-`scores` is (probes, subjects), and higher means more alike. `truth` holds the column of each
-probe's own subject, or -1 if that subject is not in the gallery.
+Higher scores mean more alike, and NaN is a failed comparison. A score equal to the threshold is
+accepted, a failure never is, and a tie in rank counts against the probe.
 """
 
+import math
+from bisect import bisect_left
+
 import numpy as np
+from numpy.typing import ArrayLike
+
+# With no error in n trials, the rate is below 3/n at 95% confidence. Fewer cannot show a rate.
+ERRORS_TO_SUPPORT = 3
 
 
 def genuine_scores(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """Each probe's score against its own subject; NaN if it has none."""
+    """Each probe's score against its own subject; NaN if it has none.
+
+    `scores` is (probes, subjects). `truth` holds the column of each probe's subject, or -1.
+    """
     return np.where(truth >= 0, scores[np.arange(len(truth)), truth], np.nan)
 
 
 def ranks(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """The rank of each probe's subject, from 1. A tie counts against it; a failure is infinite."""
+    """The rank of each probe's subject, from 1; infinite if that comparison failed."""
     genuine = genuine_scores(scores, truth)
     return np.where(np.isnan(genuine), np.inf, (scores >= genuine[:, None]).sum(axis=1))
 
 
-def split_scores(scores: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The impostor scores and the genuine ones."""
-    own = truth[:, None] == np.arange(scores.shape[1])
-    return scores[~own], scores[own]
+def cmc(rank: np.ndarray, at: ArrayLike) -> np.ndarray:
+    """The share of probes whose rank is each of these, or better."""
+    return np.searchsorted(np.sort(rank), at, "right") / len(rank)
 
 
-def equal_error_rate(impostor: np.ndarray, genuine: np.ndarray) -> float | None:
-    """The mean of the two error rates where they are closest; None without both kinds of pair.
+def pairs_needed(rate: float) -> int:
+    """The fewest impostor pairs that support a false accept rate."""
+    return math.ceil(round(ERRORS_TO_SUPPORT / rate, 6))
 
-    A score equal to the threshold is accepted. A failed comparison never is.
+
+class Roc:
+    """Error rates at any threshold.
+
+        roc = Roc(impostor, genuine)
+        roc.eer(), roc.tar(0.001)
+
+    For more impostor pairs than can be kept, give their number as `pairs`, with all scores above
+    `cut` and an even sample of the others.
     """
-    if not len(impostor) or not len(genuine):
-        return None
-    negatives, positives = (np.sort(scores[~np.isnan(scores)]) for scores in (impostor, genuine))
-    thresholds = np.unique(np.concatenate([negatives, positives, [np.inf]]))
-    false_accepts = (len(negatives) - np.searchsorted(negatives, thresholds)) / len(impostor)
-    false_rejects = 1 - (len(positives) - np.searchsorted(positives, thresholds)) / len(genuine)
-    closest = np.argmin(np.abs(false_accepts - false_rejects))
-    return float(false_accepts[closest] + false_rejects[closest]) / 2
+
+    def __init__(
+        self, impostor: ArrayLike, genuine: ArrayLike, pairs: int = 0, cut: float = -np.inf
+    ) -> None:
+        self.impostor, self.genuine = _sorted(impostor), _sorted(genuine)
+        self.pairs, self.cut = pairs or len(self.impostor), cut
+        self._exact = int(_count_from(self.impostor, np.nextafter(cut, np.inf)))
+        # The pairs that each score at or below the cut stands for.
+        self.stands_for = (self.pairs - self._exact) / max(len(self.impostor) - self._exact, 1)
+
+    def __bool__(self) -> bool:
+        """Whether there are scores of both kinds, without which no rate is defined."""
+        return bool(len(self.impostor) and len(self.genuine))
+
+    def far(self, thresholds: ArrayLike) -> np.ndarray:
+        """The share of impostor pairs that are accepted."""
+        count = _count_from(self.impostor, thresholds)
+        sampled = np.maximum(count - self._exact, 0)
+        return (count - sampled + sampled * self.stands_for) / self.pairs
+
+    def frr(self, thresholds: ArrayLike) -> np.ndarray:
+        """The share of genuine pairs that are rejected."""
+        return (len(self.genuine) - _count_from(self.genuine, thresholds)) / len(self.genuine)
+
+    def threshold(self, far: ArrayLike) -> np.ndarray:
+        """The lowest threshold whose false accept rate is at most `far`."""
+        allowed = np.asarray(far) * self.pairs + 1e-6
+        sampled = np.maximum(allowed - self._exact, 0)
+        count = (np.minimum(allowed, self._exact) + sampled / (self.stands_for or 1)).astype(int)
+        first_refused = self.impostor[np.maximum(len(self.impostor) - 1 - count, 0)]
+        return np.nextafter(np.where(count < len(self.impostor), first_refused, -np.inf), np.inf)
+
+    def tar(self, far: ArrayLike) -> np.ndarray:
+        """The highest true accept rate at a false accept rate of at most `far`."""
+        return 1 - self.frr(self.threshold(far))
+
+    def eer_threshold(self) -> float:
+        """The score at which the two error rates are closest; the lowest, if several are."""
+        near = [np.inf]
+        for scores in (self.impostor, self.genuine):
+            known = scores[np.searchsorted(scores, -np.inf, "right") :]
+            crossing = bisect_left(known, True, key=lambda t: bool(self.frr(t) >= self.far(t)))
+            near += known[max(crossing - 1, 0) : crossing + 1].tolist()
+        near.sort()
+        return near[np.argmin(np.abs(self.far(near) - self.frr(near)).round(12))]
+
+    def eer(self) -> float:
+        """The mean of the two error rates where they are closest."""
+        threshold = self.eer_threshold()
+        return float(self.far(threshold) + self.frr(threshold)) / 2
+
+
+def _sorted(scores: ArrayLike) -> np.ndarray:
+    """In rising order, with failures as minus infinity, and widened so that no search copies."""
+    ordered = np.fmax(np.ravel(scores), -np.inf)
+    ordered.sort()
+    return ordered.astype(float, copy=False)
+
+
+def _count_from(ordered: np.ndarray, thresholds: ArrayLike) -> np.ndarray:
+    """How many are at or above each threshold."""
+    return len(ordered) - ordered.searchsorted(thresholds)

@@ -1,78 +1,146 @@
-"""The result that `--json` writes, and the gates that read it."""
+"""The result that `--json` writes. docs/evaluation.md describes its keys."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from stages.scoring.metrics import equal_error_rate, ranks, split_scores
-from stages.scoring.trial import Trial
+from stages.scoring.measures import Estimate, Measures, Meter, mean_of
+from stages.scoring.resampling import Resampler, interval
+from stages.scoring.tally import tally
+from stages.scoring.trial import AUTO, Trial
 
 Result = dict[str, Any]
-RANKS = (1, 5, 10)
+_AXES = {"cmc": ("rank", "rate"), "roc": ("far", "tar"), "dir": ("fpir", "dir")}
 
 
-def summarise(trials: Sequence[Trial]) -> Result:
-    """Counts and each channel's metrics: their means over the trials, then each trial's own."""
-    each = [_summarise_one(trial) for trial in trials]
-    if len(each) == 1:
-        return each[0]
-    one_fold = [one for one in each if one["fold"] == each[0]["fold"]]
-    means = {
-        channel: {
-            name: _mean([one["results"][channel][name] for one in each])
-            for name, value in metrics.items()
-            if not isinstance(value, dict)
-        }
-        for channel, metrics in each[0]["results"].items()
+@dataclass(frozen=True)
+class Reading:
+    """One channel's rates on some probes of one trial: all, or those of one condition."""
+
+    fold: int | None
+    part: str
+    condition: str
+    channel: str
+    probes: int
+    failed: int
+    rates: dict[str, Estimate]
+
+
+def meters_of(
+    trials: Sequence[Trial], measures: Measures, workers: int = 1
+) -> list[dict[str, Meter]]:
+    """A meter for each channel of each trial, all resampling the same draws of subjects."""
+    people = np.concatenate([names for t in trials for names in (t.subjects, t.probes["subject"])])
+    resampler = Resampler(people, measures.resamples, measures.seed)
+    meters = []
+    for trial in trials:
+        units = resampler.units_of(trial.probes["subject"]), resampler.units_of(trial.subjects)
+        tallies = tally(trial, workers).items()
+        meters.append({name: Meter(one, measures, resampler, *units) for name, one in tallies})
+    return meters
+
+
+def summarise(trials: Sequence[Trial], meters: Sequence[dict[str, Meter]]) -> Result:
+    """Counts and each channel's metrics: their means over the trials, then each fold and part."""
+    readings = [one for pair in zip(trials, meters, strict=True) for one in _readings(*pair)]
+    result = _facts(trials) | {"results": _by_channel(readings)}
+    for channel, metrics in result["results"].items():
+        metrics["curves"] = _mean_curves([each[channel].curves() for each in meters])
+    for key in ("fold", "part"):
+        groups = _grouped(readings, lambda reading: getattr(reading, key))  # noqa: B023
+        if len(groups) > 1:
+            result[f"{key}s"] = [
+                _facts([trial for trial in trials if trial.facts[key] == name])
+                | {"results": _by_channel(group)}
+                for name, group in groups.items()
+            ]
+    return result
+
+
+def _readings(trial: Trial, meters: dict[str, Meter]) -> Iterable[Reading]:
+    condition = trial.probes["condition"]
+    names = [name for name in dict.fromkeys(condition.tolist()) if name]
+    for name, chosen in [("", None), *((name, condition == name) for name in names)]:
+        for channel, meter in meters.items():
+            failed = meter.tally.probes["failed"][slice(None) if chosen is None else chosen]
+            where = trial.facts["fold"], trial.facts["part"], name, channel
+            yield Reading(*where, len(failed), int(failed.sum()), meter.rates(chosen))
+
+
+def _facts(trials: Sequence[Trial]) -> Result:
+    """What some trials have in common. Counts are those of one fold."""
+    first = trials[0]
+    one_fold = [trial for trial in trials if trial.facts["fold"] == first.facts["fold"]]
+    facts: Result = {
+        "gallery": first.facts["gallery"],
+        "subjects": first.shape[1],
+        "probes": sum(trial.shape[0] for trial in one_fold),
+        "strangers": sum(int((trial.truth < 0).sum()) for trial in one_fold),
+        "partial": next((t.facts["partial"] for t in trials if t.facts["partial"]), False),
+        "sampled_impostors": any(trial.large and trial.compared is None for trial in trials),
     }
-    return {
-        "gallery": each[0]["gallery"],
-        "probes": sum(one["probes"] for one in one_fold),
-        "partial": next((one["partial"] for one in each if one["partial"]), False),
-        "results": means,
-        "trials": each,
-    }
+    for key in ("fold", "part"):
+        shared = all(trial.facts[key] == first.facts[key] for trial in trials)
+        facts[key] = first.facts[key] if shared and first.facts[key] != "" else None
+    if weights := [each for trial in trials for each in _weights(trial)]:
+        facts["weights"] = {c: float(np.mean([w.get(c, 0) for w in weights])) for c in weights[0]}
+    return facts
 
 
-def missed_gates(result: Result, min_rank1: float | None, max_eer: float | None) -> list[str]:
-    """A sentence for each gate that the main channel misses. A partial result passes none."""
-    channel = result["main"]
-    rank1, eer = (result["results"][channel][name] for name in ("rank1", "eer"))
-    missed = []
-    if result["partial"] and (min_rank1 is not None or max_eer is not None):
-        missed.append(f"a partial result passes no gate: {result['partial']}")
-    if min_rank1 is not None and not rank1 >= min_rank1:
-        missed.append(f"{channel} rank-1 is {rank1:.4f}, below --min-rank1 {min_rank1:g}")
-    if max_eer is not None and (eer is None or not eer <= max_eer):
-        value = "undefined" if eer is None else f"{eer:.4f}"
-        missed.append(f"{channel} EER is {value}, which misses --max-eer {max_eer:g}")
-    return missed
+def _weights(trial: Trial) -> list[dict[str, float]]:
+    fusion = trial.facts.get("fusion") or []
+    return [trial.facts["weights"]] if fusion == AUTO else [one["weights"] for one in fusion]
 
 
-def _summarise_one(trial: Trial) -> Result:
-    truth, condition = trial.truth, trial.probes["condition"]
-    groups = {str(name): condition == name for name in np.unique(condition) if name}
+def _by_channel(readings: Sequence[Reading]) -> Result:
     results = {}
-    for channel, scores in trial.scores.items():
-        results[channel] = _metrics(scores, truth)
-        if groups:
-            results[channel]["conditions"] = {
-                name: {"probes": int(rows.sum())} | _metrics(scores[rows], truth[rows])
-                for name, rows in groups.items()
-            }
-    partial = trial.facts["partial"] or False
-    return trial.facts | {"probes": len(truth), "partial": partial, "results": results}
+    for channel, own in _grouped(readings, lambda reading: reading.channel).items():
+        conditions = _grouped(own, lambda reading: reading.condition)
+        results[channel] = _metrics(conditions.pop(""))
+        if conditions:
+            results[channel]["conditions"] = {n: _metrics(one) for n, one in conditions.items()}
+    return results
 
 
-def _metrics(scores: np.ndarray, truth: np.ndarray) -> dict[str, Any]:
-    rank = ranks(scores, truth)
-    return {f"rank{k}": float((rank <= k).mean()) for k in RANKS} | {
-        "eer": equal_error_rate(*split_scores(scores, truth)),
-        "failed": int(np.isnan(scores).all(axis=1).sum()),
-    }
+def _metrics(readings: Sequence[Reading]) -> Result:
+    """Rates are means over parts, and then over folds. Counts are those of an average fold."""
+    folds = _grouped(readings, lambda reading: reading.fold).values()
+    metrics: Result = {}
+    notes: Result = {"intervals": {}, "deviation": {}, "unsupported": {}}
+    for name in readings[0].rates:
+        each = [mean_of([reading.rates[name] for reading in fold]) for fold in folds]
+        # Folds reuse the same captures, so more of them are no more evidence.
+        rate = replace(mean_of(each), trials=each[0].trials)
+        metrics[name] = rate.value
+        if rate.value is None:
+            notes["unsupported"][name] = rate.lack
+            continue
+        if rate.draws is not None:
+            notes["intervals"][name] = interval(rate.value, rate.draws, rate.trials)
+        if len(each) > 1:
+            values = np.array([one.value for one in each], float)
+            notes["deviation"][name] = float(values.std(ddof=1))
+    for name in ("failed", "probes"):
+        count = sum(getattr(reading, name) for reading in readings) / len(folds)
+        metrics[name] = int(count) if count.is_integer() else count
+    return metrics | {name: values for name, values in notes.items() if values}
 
 
-def _mean(values: list[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return float(np.mean(known)) if len(known) == len(values) else None
+def _mean_curves(each: Sequence[dict[str, Any]]) -> Result:
+    curves = {}
+    for name, (across, up) in _AXES.items():
+        at = [x for x in each[0][name] if all(x in one[name] for one in each)]
+        means = np.mean([[one[name][x] for x in at] for one in each], axis=0)
+        curves[name] = {across: [x.item() for x in at], up: means.tolist()}
+    return curves
+
+
+def _grouped(
+    readings: Iterable[Reading], key: Callable[[Reading], Any]
+) -> dict[Any, list[Reading]]:
+    groups: dict[Any, list[Reading]] = {}
+    for reading in readings:
+        groups.setdefault(key(reading), []).append(reading)
+    return groups

@@ -1,0 +1,210 @@
+"""`evaluate`, on made-up embeddings."""
+
+import csv
+import json
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from embedded import people, store
+from markdown_it import MarkdownIt
+
+from stages.datasets.protocols import Split
+from stages.errors import RgbdError, UsageError
+from stages.evaluate import evaluate
+from stages.report.text import as_csv, as_latex, as_markdown, as_text
+from stages.scoring import trial as trials
+from stages.scoring.gates import missed_gates
+from stages.shards.columns import embedding_column, trained_column
+from stages.shards.scores import measure
+
+RGB, DEPTH = embedding_column("rgb"), embedding_column("depth")
+
+
+def unit(vectors):
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+
+@pytest.fixture
+def with_splits(monkeypatch):
+    """Makes `evaluate` use these (gallery, probes, fold, part), whatever protocol is named."""
+
+    def use(*tests):
+        splits = [
+            Split(gallery, gallery, probes, np.full(len(probes), ""), fold, part)
+            for gallery, probes, fold, part in tests
+        ]
+        protocol = SimpleNamespace(name="test", digest="", published=(), splits=lambda *_: splits)
+        monkeypatch.setattr("stages.evaluate.load_protocol", lambda name: protocol)
+
+    return use
+
+
+@pytest.mark.parametrize("template", ["max", "mean"])
+@pytest.mark.parametrize("kind", ["cosine", "pearson"])
+def test_scores_are_the_correlation_with_the_template(settings, kind, template):
+    table = people(5, 5, gallery=3)
+    table[RGB] += 1
+    table[RGB][1] = 7  # Constant, and so left out.
+    evaluation = evaluate(store(table, settings), score=kind, template=template, settings=settings)
+    vectors = table[RGB].astype(float).reshape(5, 5, -1)
+    vectors[0, 1] = np.nan
+    vectors = unit(vectors - vectors.mean(-1, keepdims=True) * (kind == "pearson"))
+    probes, gallery = vectors[:, 3:].reshape(10, -1), vectors[:, :3]
+    expected = probes @ unit(np.nanmean(gallery, axis=1)).T
+    if template == "max":
+        expected = np.nanmax(np.einsum("pd,sgd->psg", probes, gallery), axis=2)
+    assert evaluation.trials[0].scores()["rgb"] == pytest.approx(expected, abs=1e-5)
+    assert (evaluation.result["score"], evaluation.result["template"]) == (kind, template)
+
+
+def test_failures_are_misses_and_one_modality_is_enough(settings):
+    table = people(10, 3, noise={"rgb": 0.1, "depth": 0.1})
+    table[RGB][[0, 4, 7]] = np.nan
+    table[DEPTH][[0, 4]] = np.inf
+    result = evaluate(store(table, settings), settings=settings).result
+    assert (result["gallery"], result["probes"]) == (10, 20)
+    found = {name: (m["rank1"], m["failed"]) for name, m in result["results"].items()}
+    assert found == {"rgb": (0.8, 2), "depth": (0.85, 1), "fused": (0.85, 1)}
+    conditions = result["results"]["rgb"]["conditions"]
+    assert (conditions["odd"]["rank1"], conditions["even"]["rank1"]) == (0.7, 0.9)
+
+
+def test_a_set_in_which_all_failed_has_a_result(settings):
+    table = people(3, 2)
+    del table[DEPTH]
+    table[RGB][:] = np.nan
+    source = store(table, settings, channels={"rgb": "", "depth": ""})
+    result = evaluate(source, settings=settings).result
+    assert {(m["rank1"], m["failed"]) for m in result["results"].values()} == {(0, 3)}
+    json.dumps(result, allow_nan=False)
+
+
+def test_a_channel_of_noise_does_not_hurt_the_fusion(settings):
+    table = people(40, noise={"rgb": 1.0, "depth": 1e3})
+    results = evaluate(store(table, settings), settings=settings).result["results"]
+    assert results["fused"]["rank1"] >= results["rgb"]["rank1"] - 0.01 > 0.5
+
+
+def test_augmented_rows_are_never_tested_or_held_out(settings):
+    table = people(6, 4)
+    table["role"][2::4] = "augmented"
+    evaluation = evaluate(store(table, settings), settings=settings)
+    assert (evaluation.result["gallery"], evaluation.result["probes"]) == (6, 12)
+    assert evaluation.trials[0].held_out is None
+
+
+@pytest.mark.parametrize("column", [trained_column(), f"{trained_column()}_validation"])
+def test_probes_that_the_model_saw_are_refused(settings, column):
+    table = people()
+    table[column] = table["id"] == "s003/2"
+    with pytest.raises(RgbdError, match="1 of the probes, such as s003/2"):
+        evaluate(store(table, settings), settings=settings)
+
+
+def test_modalities_are_crossed_only_in_a_shared_space(settings):
+    table = people()
+    table[DEPTH][::6] = table[RGB][1::6]
+    crossed = {"probe_modality": "rgb", "gallery_modality": "depth", "settings": settings}
+    with pytest.raises(UsageError, match="unrelated spaces"):
+        evaluate(store(table, settings), **crossed)
+    evaluation = evaluate(store(table, settings, shared_space=True), **crossed)
+    assert evaluation.result["main"] == "rgb-to-depth"
+    assert list(evaluation.result["results"]) == ["rgb", "depth", "rgb-to-depth"]
+    assert np.diag(evaluation.trials[0].scores()["rgb-to-depth"][::5]) == pytest.approx(1)
+
+
+def test_a_classifier_scores_by_its_probabilities(settings):
+    table = people(3, 2)
+    table[embedding_column("classifier")] = np.tile(np.float32([0.7, 0.2, 0.1]), (6, 1))
+    classes = {"classifier": {"all": ["s002", "s000", "s001"]}}
+    training = {"method": "attention", "preset": "paper", "size": "small"}
+    source = store(table, settings, classes=classes, main="classifier", training=training)
+    evaluation = evaluate(source, settings=settings)
+    assert evaluation.trials[0].scores()["classifier"][0] == pytest.approx([0.2, 0.1, 0.7])
+    assert evaluation.result["main"] == "classifier"
+    assert training.items() <= evaluation.result.items()
+
+
+def test_each_fold_uses_its_own_checkpoint(settings, with_splits):
+    table = people(10, 2, noise={"rgb": 0.1})
+    vectors = table.pop(RGB)
+    for fold, failures in ((1, 0), (2, 2), (3, 4)):
+        table[embedding_column("rgb", fold)] = column = vectors.copy()
+        column[1 : 2 * failures : 2] = np.nan
+    rows = np.arange(20)
+    with_splits(*((rows[::2], rows[1::2], fold, "") for fold in (1, 2, 3)))
+    result = evaluate(store(table, settings), settings=settings).result
+    assert [fold["results"]["rgb"]["rank1"] for fold in result["folds"]] == [1, 0.8, 0.6]
+    metrics = result["results"]["rgb"]
+    assert (metrics["rank1"], metrics["deviation"]["rank1"]) == pytest.approx((0.8, 0.2))
+    assert (result["probes"], metrics["failed"]) == (10, 2)
+    assert "80.00% ± 20.00" in as_text(result)
+
+    with_splits((rows[::2], rows[1::2], 4, ""))
+    with pytest.raises(RgbdError, match="trained for fold 4"):
+        evaluate(store(table, settings), settings=settings)
+
+
+def test_parts_weigh_alike_in_their_mean(settings, with_splits):
+    table = people(10, 4, noise={"rgb": 0.1})
+    table[RGB][1:20:4] = np.nan
+    rows = np.arange(40)
+    with_splits(
+        (rows[::4], rows[1::4], None, "pose"), (rows[::4], rows[rows % 4 > 1], None, "light")
+    )
+    result = evaluate(store(table, settings), settings=settings).result
+    parts = {part["part"]: part["results"]["rgb"]["rank1"] for part in result["parts"]}
+    assert parts == {"pose": 0.5, "light": 1}
+    assert (result["probes"], result["results"]["rgb"]["rank1"]) == (30, 0.75)
+
+
+@pytest.mark.parametrize("most", [100, 10**6])
+def test_stored_scores_give_the_same_result_again(settings, monkeypatch, most):
+    monkeypatch.setattr(trials, "MAX_WHOLE", most)
+    monkeypatch.setattr("stages.scoring.tally.KEPT_IMPOSTORS", 50)
+    evaluation = evaluate(store(people(gallery=2), settings), settings=settings)
+    assert ("vectors/rgb" in evaluation.scores.read()) == (most == 100)
+    again = measure(evaluation.scores, settings).result
+    assert json.dumps(again, sort_keys=True) == json.dumps(evaluation.result, sort_keys=True)
+
+
+def test_a_partial_result_passes_no_gate():
+    result = {"main": "fused", "partial": "3 of 52", "results": {"fused": {"rank1": 1, "eer": 0}}}
+    assert missed_gates(result, None, None) == []
+    assert missed_gates(result, 0.5, None) == ["a partial result passes no gate: 3 of 52"]
+
+
+def test_names_stay_text_in_every_table(settings):
+    names = ["=1+1", "<b>a|b</b> [x](y) *z*", r"\input{x} 5% & $_"]
+    table = people(6, 4)
+    table["condition"] = np.array(["", *names] * 6)
+    result = evaluate(store(table, settings), settings=settings).result
+    rows = list(csv.DictReader(as_csv(result).splitlines()))
+    assert {row["condition"] for row in rows} == {"", "'=1+1", *names[1:]}
+    assert float(rows[0]["rank1"]) == result["results"]["rgb"]["rank1"]
+    page = MarkdownIt().enable("table").render(as_markdown(result))
+    assert ">&lt;b&gt;a|b&lt;/b&gt; [x](y) *z*</td>" in page
+    assert r"\textbackslash{}input\{x\} 5\% \& \$\_ & 6 &" in as_latex(result)
+
+
+def test_gates_and_tables_from_the_command_line(shell, settings, tmp_path):
+    source = store(people(), settings).manifest
+    run = shell(f"rgbd evaluate {source} --min-rank1 1 --far 5% --json r.json --table t.md")
+    assert run.returncode == 3
+    assert "below --min-rank1" in run.stderr
+    assert "tar@0.05" in json.loads((tmp_path / "r.json").read_text())["results"]["fused"]
+    assert "| fused |" in (tmp_path / "t.md").read_text()
+    assert shell(f"rgbd evaluate {source} --table t.xls").returncode == 2
+
+
+def test_a_regression_fails_and_keeps_the_baseline(shell, settings, tmp_path):
+    good = store(people(), settings).manifest
+    worse = store(people(noise={"rgb": 1.0, "depth": 2.0}), settings).manifest
+    assert shell(f"rgbd evaluate {worse} --json old.json").returncode == 0
+    assert shell(f"rgbd evaluate {good} --baseline old.json --json old.json").returncode == 0
+    kept = (tmp_path / "old.json").read_text()
+    run = shell(f"rgbd evaluate {worse} --baseline old.json --json old.json")
+    assert run.returncode == 3
+    assert "depth rank1 went from" in run.stderr
+    assert (tmp_path / "old.json").read_text() == kept
