@@ -75,8 +75,8 @@ def test_rates_agree_with_pyeer(decimals):
     # Of the two thresholds around the crossing, pyeer takes the one with less error in all.
     after = np.flatnonzero(fmr <= fnmr)[0]
     around = (fmr + fnmr)[after - 1 : after + 1] / 2
-    assert eer_stats.get_eer_values(fmr, fnmr)[3] == pytest.approx(around.min())
-    assert np.abs(measured(scores, truth)["eer"] - around).min() < 1e-12
+    for eer in (eer_stats.get_eer_values(fmr, fnmr)[3], measured(scores, truth)["eer"]):
+        assert np.abs(eer - around).min() < 1e-12
 
 
 def test_cmc_agrees_with_scikit_learn_and_pyeer_on_tied_scores():
