@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from stages.datasets.sheets import read_rows
+from stages.datasets.sheets import decimal, read_rows
 from stages.errors import RgbdError
 from stages.files import private_folder, replacing
 from stages.report.escaping import cell, from_cell
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 CHANNEL = "score"
 FILE_NAME = "scores-dev.csv"
-MAX_PAIRS = 100_000_000
+MAX_PAIRS, MAX_BYTES = 100_000_000, 16 << 30
 COLUMNS = (
     "probe_template_id",
     "probe_subject_id",
@@ -32,7 +32,6 @@ COLUMNS = (
 )
 _PROBE_IDS = ("probe_template_id", "probe_reference_id", "probe_key")
 _NEEDED = {"probe_subject_id", "bio_ref_subject_id", "score"}
-_DECIMAL_COMMA = re.compile(r"(?![+-]?[1-9]\d{0,2},\d{3}$)[+-]?\d*,\d+(e[+-]?\d+)?", re.IGNORECASE)
 
 
 def read_scores(path: Path) -> Trial:
@@ -41,11 +40,11 @@ def read_scores(path: Path) -> Trial:
     templates: dict[tuple[str, str], int] = {}
     rows, columns, scores = array("q"), array("q"), array("d")
     needs = "probe_template_id, probe_subject_id, bio_ref_subject_id and score"
-    for line, row in read_rows(path, _is_header, needs):
+    for line, row in read_rows(path, _is_header, needs, MAX_PAIRS, MAX_BYTES):
         try:
             name = next(filter(None, map(row.get, _PROBE_IDS)), "")
             subject, enrolled = row.get("probe_subject_id"), row.get("bio_ref_subject_id")
-            if not (name and subject and enrolled and "score" in row):
+            if not (name and subject and enrolled):
                 raise ValueError(f"a row needs {needs}")
             probe = probes.setdefault(name, (len(probes), subject, row.get("probe_condition", "")))
             if probe[1] != subject:
@@ -105,15 +104,7 @@ def _names(cells: Sequence[str]) -> np.ndarray:
 
 
 def _score(text: str) -> float:
-    try:
-        score = float(text or "nan")
-    except ValueError:
-        score = float(text.replace(",", ".")) if _DECIMAL_COMMA.fullmatch(text) else math.inf
-    if math.isinf(score):
-        raise ValueError(
-            f"the score is {text!r}; write a number such as 0.53, or nan for a failure"
-        )
-    return score
+    return math.nan if text.lower() in ("", "nan", "na") else decimal("score", text)
 
 
 def _trial(

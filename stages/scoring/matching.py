@@ -161,8 +161,8 @@ def _check_probes(table: Table, split: Split, trained: np.ndarray) -> None:
     ids = table["id"][split.probes]
     if (seen := trained[split.probes]).any():
         raise RgbdError(
-            f"the model was trained or validated on {seen.sum()} of the probes, such as {ids[seen][0]}: "
-            "evaluate it on the protocol and fold that it was trained for"
+            f"the model was trained or validated on {seen.sum()} of the probes, such as "
+            f"{ids[seen][0]}: evaluate it on the protocol and fold that it was trained for"
         )
     usable = (table["rgb_error"] == "") | (table["depth_error"] == "")
     copies = positions(table["digest"][split.probes], table["digest"][split.gallery]) >= 0
