@@ -52,14 +52,17 @@ class Lazy(Generic[Output]):
 
     def __init__(self, make: Callable[[], Output]) -> None:
         self._make = make
-        self._made: list[Output] = []
+        self._outcome: Future[Output] = Future()
         self._lock = threading.Lock()
 
     def __call__(self) -> Output:
         with self._lock:
-            if not self._made:
-                self._made.append(self._make())
-        return self._made[0]
+            if not self._outcome.done():
+                try:
+                    self._outcome.set_result(self._make())
+                except Exception as error:  # Kept, or every worker would retry a failed download.
+                    self._outcome.set_exception(error)
+        return self._outcome.result()
 
     def __reduce__(self) -> tuple[type, tuple[Callable[[], Output]]]:
         """Another process gets the way to make the value, and makes its own."""

@@ -22,17 +22,26 @@ hypothesis.settings.register_profile("quick", derandomize=True, max_examples=50,
 hypothesis.settings.load_profile("quick")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--kills", type=int, default=8, help="how often the fault suite kills a stage")
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("cuda") and not count_gpus():
         pytest.skip("there is no CUDA GPU")
 
 
+@pytest.fixture(scope="session")
+def env():
+    """The environment of a user who has this `rgbd` on the PATH, and no pack."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("RGBD_")}
+    path = f"{Path(sys.executable).parent}{os.pathsep}{kept['PATH']}"
+    return kept | {"PATH": path, "RGBD_PACK": "no-pack"}
+
+
 @pytest.fixture
-def shell(tmp_path):
+def shell(tmp_path, env):
     """Runs a bash command line in an empty folder, without pipefail and with an empty stdin."""
-    env = {name: value for name, value in os.environ.items() if not name.startswith("RGBD_")}
-    env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
-    env["RGBD_PACK"] = "no-pack"
 
     def run(line, **variables):
         return subprocess.run(

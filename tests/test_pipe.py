@@ -130,7 +130,7 @@ def test_a_mistake_in_the_config_is_named(shell, tmp_path, text, cause):
 
 def test_every_help_has_an_example_and_loads_no_heavy_library():
     program = (
-        "import sys; from rgbdcli.main import run\n"
+        "import sys; from rgbdcli.run import run\n"
         f"assert not any(run([name, '--help']) for name in {list(command_modules())})\n"
         "assert not {'numpy', 'torch', 'cv2', 'h5py', 'rich'} & sys.modules.keys()"
     )

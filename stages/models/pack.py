@@ -17,6 +17,7 @@ from stages.models.signature import Signature, read_signature
 log = logging.getLogger(__name__)
 
 Role = Literal["detector", "embedder"]
+ROLES: tuple[Role, ...] = ("detector", "embedder")
 
 PACK_NAMES = ("buffalo_s", "buffalo_sc", "buffalo_m", "buffalo_l", "antelopev2")
 TIMEOUT_SECONDS = 30
@@ -46,13 +47,18 @@ def pack_home() -> Path:
     return Path.home() / ".insightface" / "models"
 
 
-def pack_file(pack: str, role: Role) -> Path:
+def pack_file(pack: str, role: Role, fetch: bool = True) -> Path:
     """A pack's face detector or embedder. A pack known by name is fetched if it is absent."""
     folder = Path(pack).expanduser()
     if not folder.is_dir():
         folder = pack_home() / pack
-        if not folder.is_dir():
-            _fetch(pack, folder)
+    if not folder.is_dir():
+        if pack not in PACK_NAMES:
+            known = ", ".join(PACK_NAMES)
+            raise ModelError(f"the pack {pack!r} is neither a folder nor one of {known}. {_ADVICE}")
+        if not fetch:
+            raise ModelError(f"it will be downloaded when first needed. Or: {_ADVICE}")
+        _fetch(pack, folder)
     files = sorted(file for file in folder.rglob("*.onnx") if not file.name.startswith("."))
     for file in sorted(files, key=lambda file: not file.name.startswith(_USUAL_NAMES[role])):
         if file.name.startswith(_USUAL_NAMES[role]) and _as_published(file):
@@ -79,9 +85,6 @@ def _as_published(file: Path) -> bool:
 
 def _fetch(name: str, folder: Path) -> None:
     """Download beside the target and rename, so that no run finds half a pack."""
-    if name not in PACK_NAMES:
-        known = ", ".join(PACK_NAMES)
-        raise ModelError(f"the pack {name!r} is neither a folder nor one of {known}. {_ADVICE}")
     url = pack_url(name)
     log.warning("downloading %s, which is licensed for non-commercial research only", url)
     try:

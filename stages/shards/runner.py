@@ -17,7 +17,7 @@ from stages.shards.file import Header, Shard
 from stages.shards.lock import working_in
 from stages.shards.provenance import Step
 from stages.shards.reuse import EarlierRows
-from stages.shards.sets import ShardSet, require_kind
+from stages.shards.sets import CHECKPOINT_SUFFIX, ShardSet, require_kind
 from stages.shards.store import folder_for, obtain
 from stages.shards.stream import Production, Source, Stream
 from stages.shards.table import MODALITIES, QUALITY, Table, concatenate, labels_of, length, take
@@ -40,11 +40,16 @@ class RowWork(Protocol):
 
 
 def map_rows(work: RowWork, source: Source, settings: Settings) -> Stream:
-    """Run `work` on each shard of `source` as it arrives, skipping all that is already done."""
+    """Run `work` on each shard of `source` as it arrives, skipping all that is already done.
+
+    Checkpoints among the shards pass through.
+    """
     incoming = Stream.of(source)
     earlier = EarlierRows()
 
-    def process(path: Path) -> Shard:
+    def process(path: Path) -> Shard | Path:
+        if path.suffix == CHECKPOINT_SUFFIX:
+            return path
         given = Shard.open(path)
         before = given.header
         require_kind(path, before, work.takes)
@@ -63,7 +68,7 @@ def map_rows(work: RowWork, source: Source, settings: Settings) -> Stream:
 
 
 def produce(
-    process: Callable[[Task], Shard],
+    process: Callable[[Task], Shard | Path],
     tasks: Iterable[Task],
     origin: Callable[[], ShardSet],
     settings: Settings,
@@ -73,20 +78,23 @@ def produce(
     The new set takes its dataset from `origin()`, which is called once all tasks are read.
     """
     if settings.scheduler:
-        shards = map_on_cluster(process, tasks, settings.scheduler)
+        made = map_on_cluster(process, tasks, settings.scheduler)
     else:
-        shards = map_ordered(process, tasks, settings.workers)
-    made: list[Path] = []
-    with working_in(settings.work), closing(shards):
-        for shard in shards:
-            for failure in shard.header.facts.get("new_failures", ()):
-                log.warning(failure)
-            made.append(shard.path)
-            yield shard.path
-        if not made:
+        made = map_ordered(process, tasks, settings.workers)
+    files: dict[Path, None] = {}
+    folder = None
+    with working_in(settings.work), closing(made):
+        for file in made:
+            if isinstance(file, Shard):
+                for failure in file.header.facts.get("new_failures", ()):
+                    log.warning(failure)
+                folder = folder or file.path.parent
+                file = file.path
+            files[file] = None
+            yield file
+        if not folder:
             raise ShardError("the input holds no shards")
-        files = tuple(dict.fromkeys(made))
-        return [replace(origin(), files=files).save(files[0].parent)]
+        return [replace(origin(), files=tuple(files)).save(folder)]
 
 
 def describe_rows(table: Table, known: Iterable[str] = ()) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from stages.shards.table import Table, concatenate
 
 FORMAT_VERSION = 1
 MANIFEST_PATTERN = "set-*.json"
+CHECKPOINT_SUFFIX = ".safetensors"
 MAKERS = {"frames": "preprocess", "crops": "align", "embeddings": "extract", "scores": "evaluate"}
 
 
@@ -87,7 +88,8 @@ class ShardSet:
                         f"{first.path} and {shard.path} were made with different models or "
                         "options, and cannot be mixed in one input"
                     )
-        return tuple(steps.values())
+        newest = steps.pop(self.shards[-1].header.history[-1].stage)
+        return (*steps.values(), newest)
 
     def require(self, kind: str) -> "ShardSet":
         """Return the set if it is all of a dataset, of one kind and one model; else raise."""
