@@ -1,5 +1,6 @@
 """`rgbd preprocess`"""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Context, Option
@@ -13,7 +14,7 @@ EXAMPLE = "rgbd preprocess --dataset folder --root captures/ --fx 615 | rgbd ali
 
 def command(
     context: Context,
-    dataset: Annotated[str, Option(help="The layout of the files.")] = "folder",
+    dataset: Annotated[str, Option(help="The files' layout; see rgbd datasets.")] = "folder",
     root: options.Root = None,
     truncate: Annotated[
         Literal["face", "histogram", "percentile", "none"],
@@ -30,22 +31,45 @@ def command(
     cx: Annotated[float | None, Option(help="Principal point. Default: the middle.")] = None,
     cy: Annotated[float | None, Option(help="Likewise.")] = None,
     depth_scale: Annotated[
-        float | None, Option(min=1e-6, help="Millimetres per depth unit. Default: 1.")
+        float | None,
+        Option(
+            min=1e-6, help="Millimetres per depth unit. Default: 1, or 1000 for floats in metres."
+        ),
+    ] = None,
+    calibration: Annotated[
+        Path | None,
+        Option(help="Register depth to colour by this file. Default: the set's calibration.yaml."),
+    ] = None,
+    registered: Annotated[
+        bool, Option("--registered", help="Colour and depth show one view, whatever their sizes.")
+    ] = False,
+    frames: Annotated[
+        int | None,
+        Option(min=1, help="Evenly spaced frames of each video. Default: all; 1 for lock3dface."),
+    ] = None,
+    identities: Annotated[
+        Path | None,
+        Option(help="Lock3DFace's table of second visits. Default: the set's identities.csv."),
     ] = None,
     data: options.Data = DATA,
     work: options.Work = WORK,
     jobs: options.Jobs = 0,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Pair a dataset's colour and depth files into shards of frames."""
     from stages.datasets.capture import Sensor
     from stages.preprocess import preprocess
 
-    frames = preprocess(
+    shards = preprocess(
         dataset,
         root,
         truncate=truncate,
         histogram_bin=histogram_bin,
         sensor=Sensor(fx, fy, cx, cy, depth_scale),
-        settings=Settings(work=work, data=data, jobs=jobs),
+        calibration=calibration,
+        registered=registered,
+        frames=frames,
+        identities=identities,
+        settings=Settings(work=work, data=data, jobs=jobs, scheduler=scheduler),
     )
-    context.obj.send(frames)
+    context.obj.send(shards)

@@ -7,6 +7,7 @@ from typer import Option
 
 from rgbdcli import options
 from rgbdcli.console import say
+from stages.errors import UsageError
 
 EXAMPLE = "rgbd synth --out faces/ --subjects 20 --captures 5"
 
@@ -14,7 +15,14 @@ EXAMPLE = "rgbd synth --out faces/ --subjects 20 --captures 5"
 def command(
     out: Annotated[Path, Option(help="The folder to write. Only earlier renders are replaced.")],
     subjects: Annotated[int, Option(min=1, help="How many people.")] = 20,
-    captures: Annotated[int, Option(min=1, help="For each: a gallery capture, then probes.")] = 5,
+    captures: Annotated[
+        int | None,
+        Option(min=1, help="Of each person. Default: 5, or as many as the layout's dataset has."),
+    ] = None,
+    layout: Annotated[
+        Literal["folder", "iiitd", "curtin", "eurecom", "vap", "lock3dface", "lock3dface-raw"],
+        Option(help="A benchmark dataset's layout gives a stand-in for it, with its camera."),
+    ] = "folder",
     seed: options.Seed = 0,
     face_model: Annotated[
         Path | None, Option(help="A copy of ICT-FaceKit. Default: the built-in head.")
@@ -26,23 +34,36 @@ def command(
     width: Annotated[int, Option(help="Of each frame, in pixels.")] = 640,
     height: Annotated[int, Option(help="Of each frame, in pixels.")] = 480,
 ) -> None:
-    """Render a labelled RGB-D set of made-up people, for --dataset folder."""
+    """Render a labelled RGB-D set of made-up people, in any dataset's layout."""
     from tqdm import tqdm
 
     from stages.synth import load_ict
     from stages.synth.folder import write_set
+    from stages.synth.layouts import write_layout
 
     model = load_ict(face_model.expanduser()) if face_model else None
-    total, size = subjects * captures, (width, height)
-    with tqdm(desc="synth", total=total, unit=" captures", leave=False, disable=None) as bar:
-        write_set(
-            out.expanduser(),
-            subjects,
-            captures,
-            seed,
-            size=size,
-            model=model,
-            sensor=sensor,
-            progress=bar.update,
-        )
+    out, size = out.expanduser(), (width, height)
+    if layout != "folder" and (size, sensor) != ((640, 480), "structured"):
+        raise UsageError("a dataset's layout has its own --sensor, --width and --height")
+    with tqdm(desc="synth", unit=" captures", leave=False, disable=None) as bar:
+
+        def show(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        if layout == "folder":
+            each = captures or 5
+            bar.total = total = subjects * each
+            write_set(
+                out,
+                subjects,
+                each,
+                seed,
+                size=size,
+                model=model,
+                sensor=sensor,
+                progress=bar.update,
+            )
+        else:
+            total = write_layout(layout, out, subjects, captures, seed, model=model, progress=show)
     say(f"rendered {total} captures of {subjects} made-up people in {out}")

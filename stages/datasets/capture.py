@@ -1,13 +1,24 @@
 """What every dataset reader gives."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
+from typing import ClassVar, Literal, TypeVar
 
+import numpy as np
+
+from stages.datasets.tree import Content, read, size_of
+from stages.errors import CaptureError
 from stages.geometry.camera import Camera
+from stages.geometry.registration import Calibration, Lens
 
 ROLES = ("train", "gallery", "probe")
 VIDEO = "video"
 """The label that the frames of one recording share."""
+
+Item = TypeVar("Item")
+Picture = bytes | np.ndarray | str
+"""An image file's bytes, or pixels, or why there are none."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +46,55 @@ class Sensor:
         return Camera.centred(focal, width, height)._replace(**given)
 
 
+@dataclass(frozen=True)
+class Pictures:
+    """A capture's images, and what its files say of them.
+
+    Attributes:
+        lens: The camera, on a grid of any fineness, if colour and depth show one view.
+        landmarks: (5, 2), in the colour image.
+        depth_landmarks: (5, 2), in the depth image.
+    """
+
+    rgb: Picture
+    depth: Picture
+    sensor: Sensor = Sensor()
+    lens: Lens | None = None
+    calibration: Calibration | None = None
+    landmarks: np.ndarray | None = None
+    depth_landmarks: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Format:
+    """How a capture's files become pictures. This one is for two image files.
+
+    `fetch` gives every byte that the pictures depend on, so that `parse` is skipped for a capture
+    that is already stored. Both run in worker threads, or in another process.
+
+    Attributes:
+        view: How depth relates to colour when there is no calibration. `sized`: images of one
+            size show one view. `shared`: they always do. `assumed`: published work takes them
+            to. `separate`: they come from two cameras, whatever their sizes.
+        typical: The calibration of this kind of camera, for want of the device's own.
+    """
+
+    view: ClassVar[Literal["sized", "shared", "assumed", "separate"]] = "sized"
+    typical: ClassVar[Calibration | None] = None
+
+    def weight(self, root: Path, capture: "Capture") -> int:
+        """About how many bytes `fetch` gives."""
+        return sum(size_of(root, name) for name in {capture.rgb, capture.depth})
+
+    def fetch(self, root: Path, capture: "Capture") -> dict[str, Content]:
+        """The content of `rgb`, of `depth`, and of any further files."""
+        return {"rgb": read(root, capture.rgb), "depth": read(root, capture.depth)}
+
+    def parse(self, contents: dict[str, Content]) -> Pictures:
+        """The pictures. A CaptureError fails both."""
+        return Pictures(contents["rgb"], contents["depth"])
+
+
 @dataclass(frozen=True, slots=True)
 class Capture:
     """One shot of one person.
@@ -42,7 +102,7 @@ class Capture:
     Attributes:
         id: Unique in its dataset, and the same wherever the dataset lies.
         subject: The person's label, as text.
-        rgb: The colour file, relative to the dataset's folder.
+        rgb: The colour file, relative to the dataset's folder, or ''.
         depth: The depth file, likewise.
         role: One of ROLES, or empty if the dataset gives none.
         condition: A label by which metrics are broken down.
@@ -52,10 +112,48 @@ class Capture:
 
     id: str
     subject: str
-    rgb: Path | None
-    depth: Path | None
+    rgb: str
+    depth: str
     role: str = ""
     condition: str = ""
     landmarks: tuple[float, ...] | None = None
     sensor: Sensor = Sensor()
     labels: dict[str, str] = field(default_factory=dict)
+    format: Format = Format()
+    calibration: Calibration | None = None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a reader is told besides the dataset's folder.
+
+    Attributes:
+        frames: How many to take from each video at most; None leaves it to the reader.
+        identities: Lock3DFace's table of who is who.
+        workers: Threads for a reader that must look inside its files.
+    """
+
+    frames: int | None = None
+    identities: Path | None = None
+    workers: int = 1
+
+
+def attempt(parse: Callable[[bytes], Item], content: Content) -> Item | str:
+    """`parse(content)`, or why that cannot be had."""
+    try:
+        return content if isinstance(content, str) else parse(content)
+    except CaptureError as error:
+        return str(error)
+
+
+def required(content: Content, prefix: str = "") -> bytes:
+    """The bytes; raises CaptureError with the reason if there are none."""
+    if isinstance(content, str):
+        raise CaptureError(prefix + content)
+    return content
+
+
+def evenly(frames: Sequence[Item], count: int | None) -> list[Item]:
+    """At most `count` frames, evenly spaced from the first on; all for None."""
+    count = min(count or len(frames), len(frames))
+    return [frames[index * len(frames) // count] for index in range(count)]

@@ -23,6 +23,8 @@ class _TextLoader(yaml.BaseLoader):
 
 def read_document(path: Path) -> Any:
     """A file's nested dicts, lists and strings. Raises ValueError, like all functions here."""
+    if not path.is_file():
+        raise ValueError("there is no such file")
     with path.open("rb") as file:
         data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:

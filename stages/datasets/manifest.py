@@ -1,27 +1,38 @@
-"""A `manifest.csv`, as a person or a spreadsheet saves it."""
+"""`manifest.csv`: one row for each capture of a `--dataset folder` set."""
 
-import csv
-import io
-import math
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import fields, replace
+from functools import cache, lru_cache
 from pathlib import Path
 
+from stages.datasets.calibration import read_calibration
 from stages.datasets.capture import ROLES, Capture, Sensor
+from stages.datasets.sheets import decimal, read_rows
 from stages.errors import RgbdError
+from stages.geometry.registration import Calibration
 
-_SEPARATORS = ",;\t|"
+MAX_TEXT, MAX_PATH = 200, 1000
+MIN_FOCAL = 10
+_COLOUR = ("rgb", "colour", "color")
+_SENSOR = tuple(item.name for item in fields(Sensor))
+_KNOWN = {"subject", "depth", "role", "condition", "landmarks", "calibration", *_COLOUR, *_SENSOR}
 
 
-def read_manifest(path: Path) -> list[Capture]:
-    """The captures listed. A row that cannot be understood is an error that names its line."""
-    captures = []
+def read_manifest(path: Path, prefix: str = "") -> list[Capture]:
+    """The captures listed, with `prefix` before their files' names.
+
+    A row that cannot be understood is an error that names its line.
+    """
+    captures: list[Capture] = []
     seen: Counter[str] = Counter()
-    for line, row in _rows(path):
+    calibration = cache(lambda name: read_calibration(path.parent / name))
+    for line, row in read_rows(path, _is_header, "the columns subject, rgb and depth"):
         try:
-            capture = _capture(row)
+            capture = _capture(row, prefix, calibration)
+            if captures and bool(capture.subject) != bool(captures[0].subject):
+                raise ValueError(f"subject is empty {'above' if capture.subject else 'here'}")
         except ValueError as error:
             raise RgbdError(f"{path}, line {line}: {error}") from error
         seen[capture.id] += 1
@@ -30,72 +41,63 @@ def read_manifest(path: Path) -> list[Capture]:
     return captures
 
 
-def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each non-empty row below the header, with its line number."""
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise RgbdError(f"{path} is not UTF-8 text: save it as 'CSV UTF-8'") from error
-    for separator in _SEPARATORS:
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        try:
-            names = ([cell.strip().lower() for cell in cells] for cells in reader)
-            header = next((n for n in names if "subject" in n and {"rgb", "depth"} & set(n)), None)
-            for cells in reader:
-                values = [cell.strip() for cell in cells]
-                if header and any(values[len(header) :]):
-                    raise csv.Error("there are more values than the header has columns")
-                if header and any(values):
-                    yield reader.line_num, dict(zip(header, values, strict=False))
-        except csv.Error as error:
-            raise RgbdError(f"{path}, line {reader.line_num}: {error}") from error
-        if header:
-            return
-    raise RgbdError(f"{path} has no header row with the columns subject, rgb and depth")
+def _is_header(names: list[str]) -> bool:
+    return "subject" in names and not {"depth", *_COLOUR}.isdisjoint(names)
 
 
-def _capture(row: dict[str, str]) -> Capture:
-    rgb, depth = (_path(row.get(name, "")) for name in ("rgb", "depth"))
-    first = rgb or depth
-    if not first:
+def _capture(
+    row: dict[str, str], prefix: str, calibration: Callable[[str], Calibration]
+) -> Capture:
+    rgb = _path(next((row[name] for name in _COLOUR if name in row), ""))
+    depth, rig = _path(row.get("depth", "")), _path(row.get("calibration", ""))
+    if not (rgb or depth):
         raise ValueError("both rgb and depth are empty")
-    if not row.get("subject"):
-        raise ValueError("subject is empty")
     role = row.get("role", "").lower()
     if "role" in row and role not in ROLES:
         raise ValueError(f"role is {row['role']!r}; it must be one of {', '.join(ROLES)}")
-    numbers = {f.name: _number(f.name, row[f.name]) for f in fields(Sensor) if row.get(f.name)}
-    for name in numbers.keys() - {"cx", "cy"}:
-        if numbers[name] <= 0:
-            raise ValueError(f"{name} must be above 0")
+    subject, condition = row["subject"], row.get("condition", "")
+    if max(len(subject), len(condition)) > MAX_TEXT or "\0" in subject + condition:
+        raise ValueError(f"subject and condition must be text of at most {MAX_TEXT} characters")
     return Capture(
-        id=first.as_posix(),
-        subject=row["subject"],
-        rgb=rgb,
-        depth=depth,
-        role=role,
-        condition=row.get("condition", ""),
+        id=rgb or depth,
+        subject=subject,
+        rgb=_under(prefix, rgb),
+        depth=_under(prefix, depth),
+        role=ROLES[ROLES.index(role)] if role else "",
+        condition=condition,
         landmarks=_landmarks(row.get("landmarks", "")),
-        sensor=Sensor(**numbers),
+        sensor=_sensor(*(row.get(name, "") for name in _SENSOR)),
+        labels={name: text[:MAX_TEXT] for name, text in row.items() if name not in _KNOWN},
+        calibration=calibration(rig) if rig else None,
     )
 
 
-def _path(text: str) -> Path | None:
-    return Path(text.replace("\\", "/")) if text else None
+def _path(text: str) -> str:
+    if len(text) > MAX_PATH or "\0" in text:
+        raise ValueError(f"a path must be text of at most {MAX_PATH} characters")
+    return text.replace("\\", "/").removeprefix("./")
 
 
-def _number(name: str, text: str) -> float:
-    try:
-        value = float(text)
-    except ValueError:
-        value = math.nan
-    if not math.isfinite(value):
-        raise ValueError(f"{name} holds {text!r}, which is not a number such as 365.5")
-    return value
+def _under(prefix: str, name: str) -> str:
+    return prefix + name if name and not name.startswith("/") else name
+
+
+@lru_cache(maxsize=16)
+def _sensor(*cells: str) -> Sensor:
+    numbers = {name: decimal(name, text) for name, text in zip(_SENSOR, cells, strict=True) if text}
+    for name in numbers.keys() & {"fx", "fy"}:
+        if numbers[name] < MIN_FOCAL:
+            raise ValueError(f"{name} is {numbers[name]:g}; it must be in pixels, such as 615")
+    if numbers.get("depth_scale", 1) <= 0:
+        raise ValueError("depth_scale must be above 0")
+    return Sensor(**numbers)
 
 
 def _landmarks(text: str) -> tuple[float, ...] | None:
-    words = re.findall(r"[^\s,;()\[\]]+", text)
+    """Commas part the numbers, unless ten stand apart without them: then they are decimal."""
+    words = [word.strip(",") for word in re.findall(r"[^\s;()\[\]]+", text)]
+    if len(words) != 10:
+        words = re.findall(r"[^\s,;()\[\]]+", text)
     if words and len(words) != 10:
         raise ValueError(f"landmarks holds {len(words)} numbers; it needs ten, x y for five points")
-    return tuple(_number("landmarks", word) for word in words) or None
+    return tuple(decimal("landmarks", word) for word in words) or None

@@ -63,6 +63,11 @@ class Protocol(Definition):
         if fold is not None and fold not in self.folds:
             folds = f"the folds 1 to {len(self.folds)}" if self.folds else "no folds"
             raise UsageError(f"the protocol {self.name} has {folds}")
+        if (labels["subject"] == "").any():
+            raise RgbdError(
+                "some captures have no subject: put each person's files in a folder of their "
+                "own, or list them in a manifest.csv"
+            )
         labels = labels | {"role": _roles(labels)}
         wanted: list[int | None] = [fold] if fold or not self.folds else [*self.folds]
         if self.path.parent != DEFINITIONS:

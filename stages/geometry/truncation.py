@@ -1,10 +1,14 @@
 """Rules that choose the near and far limits between which depth is kept. Holes never count."""
 
+from typing import Literal
+
 import numpy as np
 
 Limits = tuple[float, float]
+Rule = Literal["face", "histogram", "percentile", "none"]
 
 PEAK_PIXELS = 50
+MAX_BINS = 1 << 20
 FACE_WINDOW_MM = (-120.0, 180.0)
 
 
@@ -14,7 +18,8 @@ def histogram_limits(depth: np.ndarray, bin_width: float) -> Limits | None:
     A peak is a local maximum above 50 pixels, a valley a local minimum below 50. Both valleys'
     bins lie inside the limits. Returns None if there is no peak.
     """
-    bins = (depth[depth > 0] // bin_width).astype(np.intp)
+    bins = depth[depth > 0] // np.float64(bin_width)
+    bins = bins[bins < MAX_BINS].astype(np.intp)
     counts = np.pad(np.bincount(bins), 2)  # Empty bins at both ends are always valleys.
     middle, before, after = counts[1:-1], counts[:-2], counts[2:]
     peaks = np.flatnonzero((middle > PEAK_PIXELS) & (middle >= before) & (middle >= after))
@@ -32,6 +37,13 @@ def percentile_limits(depth: np.ndarray) -> Limits | None:
         return None
     near, far = np.percentile(values, (25, 90))
     return float(near), float(far)
+
+
+def limits_by(rule: Rule, depth: np.ndarray, bin_width: float) -> Limits | None:
+    """The limits of a whole frame under a paper's rule; under any other, limits that keep all."""
+    if rule == "histogram":
+        return histogram_limits(depth, bin_width)
+    return percentile_limits(depth) if rule == "percentile" else (0.0, float(depth.max()))
 
 
 def face_limits(distance: float) -> Limits:

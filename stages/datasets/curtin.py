@@ -1,0 +1,82 @@
+"""CurtinFaces: `01/01.mat`, each a point cloud `d` of X, Y, Z, R, G, B, column by column."""
+
+import io
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from stages.datasets.capture import Capture, Format, Pictures, Reading, Sensor, required
+from stages.datasets.layout import find
+from stages.datasets.tree import Content, read
+from stages.errors import CaptureError
+from stages.images import clean_depth
+
+WIDTH, HEIGHT = 640, 480
+_CONDITIONS = ((1, "frontal"), (52, "pose"), (87, "illumination"), (99, "disguise"))
+_MAT_FAULTS = (OSError, ValueError, TypeError, LookupError, NotImplementedError, OverflowError)
+
+
+def read_curtin(root: Path, reading: Reading) -> list[Capture]:
+    """The captures, each labelled with its number."""
+    found = find(root, {"depth": r"(\d{1,2})/(\d{1,2})\.mat"}, lambda m: (int(m[1]), int(m[2])))
+    return [
+        Capture(
+            f"{subject:02}/{number:02}",
+            f"{subject:02}",
+            files["depth"],
+            files["depth"],
+            condition=next(name for last, name in _CONDITIONS if number <= last),
+            labels={"capture": str(number)},
+            format=_PointCloud(),
+        )
+        for (subject, number), files in sorted(found.items())
+    ]
+
+
+@dataclass(frozen=True)
+class _PointCloud(Format):
+    """The sign of Z and the range of colour are read from the values, as neither is documented."""
+
+    view = "shared"
+
+    def fetch(self, root: Path, capture: Capture) -> dict[str, Content]:
+        return {"rgb": b"", "depth": read(root, capture.depth)}
+
+    def parse(self, contents: dict[str, Content]) -> Pictures:
+        planes = _load(required(contents["depth"])).T.reshape(6, WIDTH, HEIGHT).swapaxes(1, 2)
+        sample = np.nan_to_num(planes[:, ::8, ::8].astype(float), posinf=0, neginf=0)
+        depth = clean_depth(-planes[2] if sample[2].sum() < 0 else planes[2])
+        colour = planes[3:] * 255 if sample[3:].max() <= 1 else planes[3:]
+        rgb = np.dstack([np.rint(np.fmin(np.fmax(c, 0), 255)).astype(np.uint8) for c in colour])
+        return Pictures(rgb, np.ascontiguousarray(depth), _fit_camera(*sample[:3], step=8))
+
+
+def _load(data: bytes) -> np.ndarray:
+    from scipy.io import loadmat, matlab, whosmat
+
+    try:
+        shapes = {name: (shape, kind) for name, shape, kind in whosmat(io.BytesIO(data))}
+        shape, kind = shapes.get("d", ((), ""))
+        if shape != (WIDTH * HEIGHT, 6) or not (kind in ("double", "single") or "int" in kind):
+            raise CaptureError(f"it has no variable d of {WIDTH * HEIGHT} x 6 numbers")
+        return loadmat(io.BytesIO(data), variable_names=["d"])["d"].real
+    except (matlab.MatReadError, zlib.error, *_MAT_FAULTS) as error:
+        raise CaptureError(f"not a MAT file that can be read: {error}") from error
+
+
+def _fit_camera(x: np.ndarray, y: np.ndarray, z: np.ndarray, step: int) -> Sensor:
+    """The pinhole that X and Y follow, if they follow one; every `step`th pixel is given."""
+    rows, columns = np.nonzero(z)
+    fitted = []
+    for pixels, across in ((columns * step, x), (rows * step, y)):
+        slopes = across[rows, columns] / z[rows, columns]
+        if len(slopes) < 100 or not 0.05 < np.ptp(slopes) < 10:
+            return Sensor()
+        focal, centre = np.polyfit(slopes, pixels, 1)
+        if np.std(focal * slopes + centre - pixels) > 2 or not 200 < abs(focal) < 2000:
+            return Sensor()
+        fitted.append((abs(float(focal)), float(centre)))
+    (fx, cx), (fy, cy) = fitted
+    return Sensor(fx, fy, cx, cy)

@@ -1,0 +1,203 @@
+"""A capture's files become a row of frames: checked, in one view, and in a known unit."""
+
+import logging
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from stages.datasets import views
+from stages.datasets.capture import Capture, Pictures, Sensor, evenly
+from stages.datasets.layers import Layer
+from stages.datasets.tree import Content
+from stages.errors import CaptureError
+from stages.geometry import truncation
+from stages.geometry.registration import Calibration, register, to_colour_pixels
+from stages.hashing import digest
+from stages.images import describe, encode_colour, encode_depth
+from stages.shards.table import EXTRA_LABELS, MODALITIES
+
+log = logging.getLogger(__name__)
+
+SAMPLE = 8
+MAX_METRES = 20
+"""Fractional depth whose median is below this is in metres. No camera sees a face at 20 mm."""
+_NO_DEPTH = {
+    "depth_file": b"",
+    "depth_scale": 1.0,
+    "depth_metric": False,
+    "depth_range": (math.nan, math.nan),
+}
+
+
+@dataclass(frozen=True)
+class Framer:
+    """Makes the rows of one dataset. A file's own bytes are kept wherever they can be.
+
+    Attributes:
+        root: The dataset's folder.
+        sensor: Values that replace the captures' own.
+        calibration: For captures that name none of their own.
+        registered: Whether colour and depth are known to show one view, whatever their sizes.
+        verdicts: What `surveyed` found of the views.
+    """
+
+    root: Path
+    sensor: Sensor = field(default_factory=Sensor)
+    calibration: Calibration | None = None
+    registered: bool = False
+    truncate: truncation.Rule = "face"
+    histogram_bin: float = 10.0
+    verdicts: dict[str, bool] = field(default_factory=dict)
+
+    def surveyed(self, captures: Sequence[Capture]) -> Self:
+        """This framer, having judged a sample: one capture's outlines alone may be too faint."""
+        sample, typical = [], False
+        for capture in evenly(captures, SAMPLE):
+            if self.registered or self.calibration or capture.calibration:
+                continue
+            typical |= bool(capture.format.typical and capture.rgb and capture.depth)
+            if capture.format.typical or capture.format.view == "shared":
+                continue
+            with suppress(CaptureError):
+                pictures = capture.format.parse(capture.format.fetch(self.root, capture))
+                colour = Layer.colour(pictures.rgb)
+                depth = views.turned_alike(colour, Layer.depth(pictures.depth))
+                kind = not pictures.calibration and views.doubt(capture.format.view, colour, depth)
+                if kind:
+                    sample.append((kind, views.match(colour, depth)))
+        if typical:
+            log.warning(
+                "depth is registered with the typical values of this kind of camera, which can "
+                "be a centimetre out; --calibration gives the device's own"
+            )
+        return replace(self, verdicts=views.judge(sample))
+
+    def labels(self, capture: Capture, contents: dict[str, Content]) -> dict[str, str]:
+        """A row's labels. `digest` names its images' content, `key` all that makes its pixels."""
+        content = digest(*(contents[modality] for modality in MODALITIES))
+        further = (part for name, part in contents.items() if name not in MODALITIES)
+        facts = (capture.landmarks, capture.sensor, capture.format, capture.calibration)
+        return {
+            "id": capture.id,
+            "subject": capture.subject,
+            "role": capture.role,
+            "condition": capture.condition,
+            "digest": content,
+            "key": digest(content, *further, repr(facts), self.calibration, self.verdicts),
+            "rgb_path": capture.rgb,
+            "depth_path": capture.depth,
+            **{EXTRA_LABELS + name: value for name, value in capture.labels.items()},
+        }
+
+    def row(self, capture: Capture, contents: dict[str, Content]) -> dict[str, Any]:
+        """A row's other columns. A modality that cannot be used has its reason."""
+        try:
+            pictures = capture.format.parse(contents)
+        except CaptureError as error:
+            pictures = Pictures(str(error), str(error))
+        sensor = pictures.sensor.overridden_by(capture.sensor).overridden_by(self.sensor)
+        rig = capture.calibration or self.calibration or pictures.calibration
+        rig = None if self.registered else rig or capture.format.typical
+        row: dict[str, Any] = {"rgb_file": b"", "rgb_error": "", "depth_error": ""} | _NO_DEPTH
+        colour = depth = mapped = None
+        try:
+            colour = Layer.colour(pictures.rgb)
+            # Pixels are compressed only if they would take more room than their files did.
+            room = sum(map(len, contents.values())) - 2 * math.prod(colour.info.size)
+            row["rgb_file"] = colour.file or encode_colour(colour.pixels, colour.pixels.size > room)
+        except CaptureError as error:
+            row["rgb_error"] = str(error)
+        try:
+            depth = Layer.depth(pictures.depth)
+            if colour:
+                depth = views.turned_alike(colour, depth)
+                if not (rig or self.registered):
+                    views.require_one_view(capture.format.view, colour, depth, self.verdicts)
+            scale = _millimetres_per_unit(depth, sensor)
+            if colour and rig:
+                _check_fit(rig, colour, depth, scale)
+                if pictures.depth_landmarks is not None:
+                    mapped = to_colour_pixels(pictures.depth_landmarks, _mm(depth, scale), rig)
+            row |= self._depth(depth, scale, rig if colour else None)
+        except CaptureError as error:
+            row["depth_error"] = str(error)
+
+        if colour and rig:
+            marks = (capture.landmarks, pictures.landmarks, mapped if rig.measured else None)
+        else:
+            marks = (capture.landmarks, pictures.landmarks, pictures.depth_landmarks)
+        known = next((m for m in marks if m is not None), (math.nan,) * 10)
+        row["landmarks"] = np.array(known, float).reshape(5, 2)
+        row["camera"] = _camera(sensor, pictures, rig, colour, depth)
+        return row
+
+    def _depth(self, depth: Layer, scale: float | None, rig: Calibration | None) -> dict[str, Any]:
+        """The depth columns. A paper's rule sees the depth camera's own image, as in the papers."""
+        if scale is None:
+            return {
+                "depth_file": depth.file or encode_depth(depth.pixels),
+                "depth_range": (0, 255.0),
+            }
+        row: dict[str, Any] = {"depth_scale": scale, "depth_metric": True}
+        if self.truncate != "face":
+            limits = truncation.limits_by(self.truncate, depth.pixels, self.histogram_bin / scale)
+            if limits is None:
+                raise CaptureError(f"too little depth for --truncate {self.truncate}")
+            row["depth_range"] = (limits[0] * scale, limits[1] * scale)
+            if self.truncate != "none":
+                depth = Layer.depth(truncation.truncate(depth.pixels, limits))
+        if rig:
+            # Steps finer than the source's would cost room, and those of a float are noise.
+            row["depth_scale"] = step = scale if depth.pixels.dtype.kind == "u" else 0.25
+            steps = np.rint(register(_mm(depth, scale), rig) / np.float32(step))
+            depth = Layer.depth(np.where(steps > 65535, 0, steps).astype(np.uint16))
+        return row | {"depth_file": depth.file or encode_depth(depth.pixels)}
+
+
+def _millimetres_per_unit(depth: Layer, sensor: Sensor) -> float | None:
+    """None for 8-bit depth, which has no unit. Raises CaptureError for colourised depth."""
+    kind = describe(depth.pixels).kind if depth.info.kind == "colour" else depth.info.kind
+    if sensor.depth_scale is not None:
+        return float(sensor.depth_scale)
+    if kind == "float":
+        values = depth.pixels[::4, ::4]
+        return 1000.0 if values.any() and np.median(values[values > 0]) < MAX_METRES else 1.0
+    return None if kind == "byte" else 1.0
+
+
+def _mm(depth: Layer, scale: float | None) -> np.ndarray:
+    return depth.pixels * np.float32(scale or 1)
+
+
+def _check_fit(rig: Calibration, colour: Layer, depth: Layer, scale: float | None) -> None:
+    if scale is None:
+        raise CaptureError("8-bit depth has no unit, so cannot be registered: see --depth-scale")
+    for name, lens, layer in (("colour", rig.colour, colour), ("depth", rig.depth, depth)):
+        if lens.size != layer.info.size:
+            raise CaptureError(
+                "the calibration is for {} of {}x{}, and this is {}x{}".format(
+                    name, *lens.size, *layer.info.size
+                )
+            )
+
+
+def _camera(
+    sensor: Sensor,
+    pictures: Pictures,
+    rig: Calibration | None,
+    colour: Layer | None,
+    depth: Layer | None,
+) -> np.ndarray:
+    """fx, fy, cx, cy on the colour's grid or, with no colour, on the depth's; NaN if unknown."""
+    camera = None
+    if grid := colour or depth:
+        lens = (rig.colour if colour else rig.depth) if rig else pictures.lens
+        if lens and not (sensor.fx or sensor.fy):
+            sensor = Sensor(*lens.resized(grid.info.size).camera).overridden_by(sensor)
+        camera = sensor.camera(*grid.info.size)
+    return np.array(camera or (math.nan,) * 4, float)

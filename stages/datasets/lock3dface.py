@@ -1,0 +1,164 @@
+"""BUAA Lock3DFace: videos such as `001_Kinect_FE_1DEPTH`, as folders of frames or RAW files."""
+
+import logging
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from stages.datasets.capture import VIDEO, Capture, Format, Pictures, Reading, attempt, evenly
+from stages.datasets.identities import SECOND_VISIT, read_identities
+from stages.datasets.layout import find, paired
+from stages.datasets.tree import Content, find_beside, read, size_of
+from stages.errors import CaptureError
+from stages.geometry.camera import Camera
+from stages.geometry.registration import Calibration, Lens
+
+log = logging.getLogger(__name__)
+
+KINDS = ("NU", "FE", "PS", "OC")
+TABLE_NAMES = ("identities.csv", "identities.txt", "identities.json")
+KINECT_V2 = Calibration(
+    colour=Lens(Camera.centred(1060, 1920, 1080), (1920, 1080)),
+    depth=Lens(Camera(366, 366, 256, 212), (512, 424)),
+    translation=(52, 0, 0),
+    measured=False,
+)
+"""Typical values, for the mirrored images that this camera delivers."""
+FRAME_BYTES = {"rgb": 1920 * 1080 * 4, "depth": 512 * 424 * 2}
+_NAME = rf"(\d{{3}})_Kinect_({'|'.join(KINDS)})_(\d)"
+_PATTERNS = {
+    "rgb": rf"{_NAME}COLOR(?:\.raw|/(\d{{1,6}})\.(?:jpe?g|png|bmp))",
+    "depth": rf"{_NAME}DEPTH(?:\.raw|/(\d{{1,6}})\.png)",
+    "marks": rf"{_NAME}INFRARED\.txt()",
+}
+_WHOLE = -1
+"""Stands in place of a frame's number for the files that belong to a whole video."""
+_Video = tuple[int, int, int]
+"""Recording number, index into KINDS, and take."""
+_Files = dict[str, str]
+
+
+def read_lock3dface(root: Path, reading: Reading) -> list[Capture]:
+    """The first frame of each video, or `reading.frames` evenly spaced ones.
+
+    Second visits take their person's label from the table of identities, or are left out.
+    """
+    videos: dict[_Video, dict[int, _Files]] = defaultdict(dict)
+    for (video, frame), files in sorted(find(root, _PATTERNS, _place).items()):
+        videos[video][frame] = files
+    table = reading.identities or find_beside(root, TABLE_NAMES)
+    people = read_identities(table) if table else {}
+    if unknown := sorted({n for n, _, _ in videos if n in SECOND_VISIT} - people.keys()):
+        log.warning(
+            "%d recordings of the second visit, such as %d, are left out, because %s",
+            len(unknown),
+            unknown[0],
+            f"{table} does not list them"
+            if table
+            else "only the owners' table says whom they show: give it with --identities, or "
+            f"save it as {root / 'identities.csv'}",
+        )
+    captures = [
+        capture
+        for video, frames in videos.items()
+        if video[0] not in unknown
+        for capture in _captures(root, video, frames, people, reading.frames or 1)
+    ]
+    return sorted(captures, key=lambda capture: capture.subject)
+
+
+def _place(match: re.Match[str]) -> tuple[_Video, int]:
+    video = int(match[1]), KINDS.index(match[2].upper()), int(match[3])
+    return video, int(match[4]) if match[4] else _WHOLE
+
+
+def _captures(
+    root: Path, video: _Video, frames: dict[int, _Files], people: dict[int, int], count: int
+) -> list[Capture]:
+    recording, kind, take = video[0], KINDS[video[1]], video[2]
+    name, second = f"{recording:03}_{kind}_{take}", recording in SECOND_VISIT
+    whole = frames.pop(_WHOLE, {})
+    marks = whole.pop("marks", "")
+    raw = not frames
+    if raw and whole:
+        length = min(size_of(root, file) // FRAME_BYTES[part] for part, file in whole.items())
+        frames = dict.fromkeys(range(1, max(length, 1) + 1), whole)
+    complete = [number for number, files in frames.items() if len(files) == 2]
+    if complete and len(complete) < len(frames):
+        log.warning("%s: %d frames have no partner", name, len(frames) - len(complete))
+    labels = {VIDEO: name, "kind": kind, "take": str(take), "visit": "2" if second else "1"}
+    return [
+        Capture(
+            f"{name}/{number}",
+            f"{people.get(recording, recording):03}",
+            *paired(frames[number]),
+            condition="TM" if second else kind,
+            labels=labels,
+            # Whether the marks hold beyond the first frame is not known.
+            format=_Frame(marks if number == min(frames) else "", number - 1 if raw else None),
+        )
+        for number in evenly(complete or list(frames), count)
+    ]
+
+
+@dataclass(frozen=True)
+class _Frame(Format):
+    """Two image files or, with an `index`, one frame of two RAW files."""
+
+    view = "separate"
+    typical = KINECT_V2
+    marks: str
+    index: int | None
+
+    def weight(self, root: Path, capture: Capture) -> int:
+        return super().weight(root, capture) if self.index is None else sum(FRAME_BYTES.values())
+
+    def fetch(self, root: Path, capture: Capture) -> dict[str, Content]:
+        marks = {"marks": read(root, self.marks)}
+        if self.index is None:
+            return super().fetch(root, capture) | marks
+        frames: dict[str, Content] = {}
+        for part, length in FRAME_BYTES.items():
+            file = getattr(capture, part)
+            uneven = size_of(root, file) % length
+            fault = f"its length is not a whole number of frames of {length} bytes"
+            frames[part] = fault if uneven else read(root, file, self.index * length, length)
+        return frames | marks
+
+    def parse(self, contents: dict[str, Content]) -> Pictures:
+        marks = _marks(contents["marks"])
+        if self.index is None:
+            return Pictures(contents["rgb"], contents["depth"], depth_landmarks=marks)
+        rgb, depth = attempt(_raw_colour, contents["rgb"]), attempt(_raw_depth, contents["depth"])
+        return Pictures(rgb, depth, depth_landmarks=marks)
+
+
+def _raw_colour(data: bytes) -> np.ndarray:
+    return cv2.cvtColor(_frame(data, "u1", KINECT_V2.colour), cv2.COLOR_BGRA2RGB)
+
+
+def _raw_depth(data: bytes) -> np.ndarray:
+    """The byte order is not documented. In the wrong one, most values are beyond 8 m."""
+    depth = _frame(data, "<u2", KINECT_V2.depth)[..., 0]
+    return min(depth, depth.byteswap(), key=lambda values: np.count_nonzero(values > 8000))
+
+
+def _frame(data: bytes, dtype: str, lens: Lens) -> np.ndarray:
+    if not data:
+        raise CaptureError("the file is empty")
+    return np.frombuffer(data, dtype).reshape(*lens.size[::-1], -1)
+
+
+def _marks(text: Content) -> np.ndarray | None:
+    """Five points, with the image-left one of each pair first; None if any is missing."""
+    number = rb"\s*(\d{1,4}(?:\.\d+)?)"
+    found = [] if isinstance(text, str) else re.findall(rb"x:%s\s+y:%s" % (number, number), text)
+    points = np.array(found[:5], float)
+    if len(points) < 5 or not points.all():
+        return None
+    eyes, mouth = (pair[np.argsort(pair[:, 0])] for pair in (points[:2], points[3:]))
+    return np.vstack([eyes, points[2], mouth])

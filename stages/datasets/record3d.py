@@ -1,0 +1,84 @@
+"""Record3D's `.r3d`: a ZIP of `metadata`, `rgbd/<n>.jpg` and LZFSE-compressed `rgbd/<n>.depth`."""
+
+import json
+import math
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from stages.datasets.calibration import checked_lens
+from stages.datasets.capture import Capture, Format, Pictures, Sensor, attempt, required
+from stages.datasets.tree import Content, members, read, size_of
+from stages.errors import CaptureError
+from stages.geometry.camera import Camera
+from stages.geometry.registration import Lens
+from stages.images import clean_depth
+
+MAX_DEPTH_PIXELS = 4 << 20
+MAX_METADATA_BYTES = 16 << 20
+
+
+def record3d_frames(root: Path, name: str) -> list[Format]:
+    """A format for each frame of the recording."""
+    files = members(root, name)
+    metadata = next((file for file in files if file.endswith("/metadata")), None)
+    if metadata is None:
+        raise CaptureError("not a Record3D file: it holds no `metadata`")
+    lens, depth_size = _described(required(read(root, metadata, length=MAX_METADATA_BYTES)))
+    folder = metadata.removesuffix("metadata") + "rgbd/"
+    frame = re.compile(re.escape(folder) + r"([0-9]{1,9})\.(?:jpg|depth)")
+    numbers = sorted({match[1] for file in files if (match := frame.fullmatch(file))}, key=int)
+    if not numbers:
+        raise CaptureError("the recording holds no frames")
+    return [_Frame(folder + number, lens, depth_size) for number in numbers]
+
+
+def _described(metadata: bytes) -> tuple[Lens, tuple[int, int] | None]:
+    """The colour camera, and the depth's size if it is stated."""
+    try:
+        given = json.loads(metadata)
+        camera = Camera(*(float(given["K"][index]) for index in (0, 4, 6, 7)))  # By columns.
+        lens = Lens(camera, (int(given["w"]), int(given["h"])))
+        depth_size = (int(given["dw"]), int(given["dh"])) if "dw" in given else None
+    except (ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
+        raise CaptureError("its metadata is not JSON with K, w and h") from error
+    return checked_lens("its metadata", lens), depth_size
+
+
+@dataclass(frozen=True)
+class _Frame(Format):
+    view = "assumed"
+    stem: str
+    lens: Lens
+    depth_size: tuple[int, int] | None
+
+    def weight(self, root: Path, capture: Capture) -> int:
+        return size_of(root, f"{self.stem}.jpg") + size_of(root, f"{self.stem}.depth")
+
+    def fetch(self, root: Path, capture: Capture) -> dict[str, Content]:
+        return {"rgb": read(root, f"{self.stem}.jpg"), "depth": read(root, f"{self.stem}.depth")}
+
+    def parse(self, contents: dict[str, Content]) -> Pictures:
+        depth = attempt(self._depth, contents["depth"])
+        return Pictures(contents["rgb"], depth, Sensor(depth_scale=1000), lens=self.lens)
+
+    def _depth(self, data: bytes) -> np.ndarray:
+        """Unless its size is stated, depth has the colour's shape."""
+        import imagecodecs
+
+        try:
+            expanded = imagecodecs.lzfse_decode(data, out=4 * MAX_DEPTH_PIXELS)
+        except (imagecodecs.LzfseError, ValueError) as error:
+            raise CaptureError("its depth is not LZFSE data within the size limit") from error
+        count = len(expanded) // 4
+        guess = max(round(math.sqrt(count * self.lens.size[0] / self.lens.size[1])), 1)
+        width, height = self.depth_size or (guess, count // guess)
+        if (
+            min(width, height) < 1
+            or len(expanded) != 4 * width * height
+            or count >= MAX_DEPTH_PIXELS
+        ):
+            raise CaptureError(f"its {len(expanded)} bytes of depth do not fit the image's shape")
+        return clean_depth(np.frombuffer(expanded, "<f4").reshape(height, width))
