@@ -152,7 +152,7 @@ def _orientation(image: Image.Image) -> int:
 @contextmanager
 def _opened(data: Data) -> Iterator[Image.Image]:
     try:
-        with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
+        with Image.open(io.BytesIO(bytes(data)), formats=_FORMATS) as image:
             yield image
     except Image.UnidentifiedImageError as error:
         raise CaptureError("not an image file" if len(data) else "the file is empty") from error
@@ -164,7 +164,7 @@ def _opened(data: Data) -> Iterator[Image.Image]:
 
 def _array(data: Data) -> np.ndarray:
     """The pixels in a `.npy` file, with no copy. Its header is checked before any is read."""
-    file = io.BytesIO(data)
+    file = io.BytesIO(bytes(data))
     try:
         old = np.lib.format.read_magic(file) == (1, 0)
         read = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0

@@ -14,6 +14,7 @@ from stages.errors import CaptureError
 from stages.images import clean_depth
 
 WIDTH, HEIGHT = 640, 480
+_STEP = 8
 _CONDITIONS = ((1, "frontal"), (52, "pose"), (87, "illumination"), (99, "disguise"))
 _MAT_FAULTS = (OSError, ValueError, TypeError, LookupError, NotImplementedError, OverflowError)
 
@@ -46,11 +47,11 @@ class _PointCloud(Format):
 
     def parse(self, contents: dict[str, Content]) -> Pictures:
         planes = _load(required(contents["depth"])).T.reshape(6, WIDTH, HEIGHT).swapaxes(1, 2)
-        sample = np.nan_to_num(planes[:, ::8, ::8].astype(float), posinf=0, neginf=0)
+        sample = np.nan_to_num(planes[:, ::_STEP, ::_STEP].astype(float), posinf=0, neginf=0)
         depth = clean_depth(-planes[2] if sample[2].sum() < 0 else planes[2])
         colour = planes[3:] * 255 if sample[3:].max() <= 1 else planes[3:]
         rgb = np.dstack([np.rint(np.fmin(np.fmax(c, 0), 255)).astype(np.uint8) for c in colour])
-        return Pictures(rgb, np.ascontiguousarray(depth), _fit_camera(*sample[:3], step=8))
+        return Pictures(rgb, np.ascontiguousarray(depth), _fit_camera(sample[:3]))
 
 
 def _load(data: bytes) -> np.ndarray:
@@ -66,11 +67,12 @@ def _load(data: bytes) -> np.ndarray:
         raise CaptureError(f"not a MAT file that can be read: {error}") from error
 
 
-def _fit_camera(x: np.ndarray, y: np.ndarray, z: np.ndarray, step: int) -> Sensor:
-    """The pinhole that X and Y follow, if they follow one; every `step`th pixel is given."""
+def _fit_camera(points: np.ndarray) -> Sensor:
+    """The pinhole that X and Y follow, if they follow one; from every `_STEP`th pixel."""
+    x, y, z = points
     rows, columns = np.nonzero(z)
     fitted = []
-    for pixels, across in ((columns * step, x), (rows * step, y)):
+    for pixels, across in ((columns * _STEP, x), (rows * _STEP, y)):
         slopes = across[rows, columns] / z[rows, columns]
         if len(slopes) < 100 or not 0.05 < np.ptp(slopes) < 10:
             return Sensor()

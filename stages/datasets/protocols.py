@@ -111,7 +111,9 @@ class Protocol(Definition):
             if counts[name] != expected
         ]
         return Split(
-            *(np.flatnonzero(mask) for mask in (train, gallery, probes)),
+            train=np.flatnonzero(train),
+            gallery=np.flatnonzero(gallery),
+            probes=np.flatnonzero(probes),
             conditions=labels["condition"][probes],
             fold=fold,
             part=part.name,

@@ -34,7 +34,7 @@ def is_litter(name: str) -> bool:
 def walk(root: Path) -> list[str]:
     """All files below `root` but the litter. A link back to a folder above it is not followed."""
     files: list[str] = []
-    pending = [("", (root.stat().st_ino,))]
+    pending: list[tuple[str, tuple[int, ...]]] = [("", (root.stat().st_ino,))]
     while pending:
         folder, above = pending.pop()
         with os.scandir(root / folder) as entries:
