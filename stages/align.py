@@ -9,6 +9,7 @@ from stages.errors import CaptureError, UsageError
 from stages.geometry import warp
 from stages.geometry.crop import CROP_SIZE, Crop, box_around, box_transform, landmark_transform
 from stages.geometry.frame import Frame
+from stages.geometry.relief import relief
 from stages.geometry.truncation import Limits, face_limits
 from stages.hashing import file_sha256
 from stages.models.device import choose_onnx_gpu
@@ -87,6 +88,7 @@ class Aligner:
         return crop_to_row(crop, self._size) | {
             "faces": len(faces),
             "face_score": faces[0].score if faces else np.nan,
+            "quality/relief": relief(crop) if crop else np.nan,
             "rgb_error": errors["rgb"],
             "depth_error": errors["depth"],
         }
