@@ -72,11 +72,15 @@ class InputFormat:
 class OnnxEmbedder:
     """Embeds one modality, aligned to ArcFace's template. Depth is shown as a grey image."""
 
-    name = "onnx"
-
     def __init__(
-        self, locate: Callable[[], Path], modality: str, gpu: int | None, settings: Settings
+        self,
+        locate: Callable[[], Path],
+        modality: str,
+        gpu: int | None,
+        settings: Settings,
+        name: str = "onnx",
     ) -> None:
+        self.name = name
         self._file, self._modality = Lazy(locate), modality
         self._gpu, self._settings = gpu, settings
         self._weights = Lazy(lambda: file_sha256(self._file()))

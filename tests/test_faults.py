@@ -1,0 +1,195 @@
+"""Faults end in the right result, or in one clear line and a non-zero status.
+
+`pytest tests/test_faults.py --kills 200` is the long form.
+"""
+
+import json
+import os
+import random
+import shutil
+import signal
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from stages.inspect import verify
+from stages.shards.file import Shard
+from stages.shards.sets import ShardSet
+
+CHAIN = "rgbd align | rgbd extract --model baseline | rgbd evaluate --json {result}"
+
+
+def assert_fails_clearly(done, cause):
+    assert done.returncode not in (0, None)
+    assert cause in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def start(line, folder, env):
+    """A command line in a process group of its own."""
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    command = ["bash", "-c", line]
+    return subprocess.Popen(command, cwd=folder, env=env, text=True, process_group=0, **pipes)
+
+
+def run(line, folder, env):
+    process = start(line, folder, env)
+    out, errors = process.communicate(timeout=600)
+    assert process.returncode == 0, errors
+    return out
+
+
+def set_in(stream):
+    (line,) = (line for line in stream.splitlines() if line.startswith("#: set "))
+    return ShardSet.load(Path(line.removeprefix("#: set ")))
+
+
+def content_of(source):
+    return [(file.name, file.read_bytes()) for file in source.files]
+
+
+@pytest.fixture(scope="module")
+def commands(rendered, stored, env, tmp_path_factory):
+    """Each stage alone: its command line, how long a clean run takes, and what that makes."""
+    folder = tmp_path_factory.mktemp("clean")
+    frames, crops, embeddings = (one.manifest for one in stored.values())
+    scores = set_in(run(f"rgbd evaluate {embeddings} --work scores", folder, env)).manifest
+    lines = [
+        f"rgbd preprocess --root {rendered}",
+        f"rgbd align {frames}",
+        f"rgbd extract {crops} --model baseline",
+        f"rgbd evaluate {embeddings} --json result.json",
+        f"rgbd fuse-scores {scores} --rule sum --json result.json",
+    ]
+    clean = []
+    for line in lines:
+        started = time.monotonic()
+        made = content_of(set_in(run(line, folder, env)))
+        clean.append((line, time.monotonic() - started, made))
+    return clean
+
+
+def pytest_generate_tests(metafunc):
+    if "kill" in metafunc.fixturenames:
+        metafunc.parametrize("kill", range(metafunc.config.getoption("kills")))
+
+
+def test_a_rerun_after_a_kill_equals_a_clean_run(commands, kill, env, tmp_path):
+    line, seconds, clean = commands[kill % len(commands)]
+    process = start(line, tmp_path, env)
+    time.sleep(seconds * random.Random(kill).uniform(0.4, 1.0))
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.communicate()
+    for file in tmp_path.rglob("*.h5"):
+        Shard.open(file).read()
+    for file in tmp_path.rglob("*.json"):
+        json.loads(file.read_text())
+        assert file.name == "result.json" or verify(ShardSet.load(file)) == []
+    assert content_of(set_in(run(line, tmp_path, env))) == clean
+
+
+def test_a_stage_killed_in_a_pipe_leaves_no_result(stored, shell, tmp_path):
+    first = stored["frames"].files[0]
+    killer = "until grep -qs h5 seen; do sleep 0.05; done; kill -9 $(cat pid)"
+    done = shell(
+        f"(echo {first}; {killer}) | sh -c 'echo $$ > pid; exec rgbd align' | tee seen "
+        "| rgbd extract --model baseline | rgbd evaluate --json result.json"
+    )
+    assert_fails_clearly(done, "align: its output broke off")
+    assert not (tmp_path / "result.json").exists()
+
+
+def test_ctrl_c_stops_every_stage_and_leaves_no_worker(stored, env, tmp_path):
+    first = stored["frames"].files[0]
+    line = f"(echo {first}; sleep 600) | rgbd align | rgbd extract --model baseline"
+    process = start(line, tmp_path, env)
+    while not process.stdout.readline().startswith("/"):
+        assert process.poll() is None
+    os.killpg(process.pid, signal.SIGINT)
+    errors = process.communicate(timeout=60)[1]  # Returns only when all have closed stderr.
+    assert process.returncode != 0
+    assert "interrupted" in errors
+    assert "Traceback" not in errors
+
+
+def test_a_reader_that_leaves_stops_the_stage(rendered, shell):
+    done = shell(f"set -o pipefail; rgbd preprocess --root {rendered} | head -1")
+    assert_fails_clearly(done, "nothing reads its output")
+    assert len(done.stderr.splitlines()) == 1
+
+
+def test_a_write_that_finds_no_room_leaves_no_half_shard(rendered, shell, tmp_path):
+    done = shell(f"(ulimit -f 64; rgbd preprocess --root {rendered}) | {CHAIN.format(result='r')}")
+    assert_fails_clearly(done, "File too large")
+    assert [file.name for file in tmp_path.rglob("*") if file.is_file()] == [".rgbd-lock"]
+
+
+def test_a_full_disk_under_the_output_is_reported(stored, shell, tmp_path):
+    if not Path("/dev/full").exists():
+        pytest.skip("this system has no /dev/full")
+    done = shell(f"rgbd evaluate {stored['embeddings'].manifest} --json result.json > /dev/full")
+    assert_fails_clearly(done, "No space left")
+    assert not (tmp_path / "result.json").exists()
+
+
+def test_a_read_only_work_folder_is_named(rendered, shell, tmp_path):
+    (tmp_path / "locked").mkdir(mode=0o500)
+    # Root may write anywhere, unless it gives up that capability.
+    plain_user = "setpriv --bounding-set -dac_override" if os.geteuid() == 0 else ""
+    done = shell(f"{plain_user} rgbd preprocess --root {rendered} --work locked")
+    assert_fails_clearly(done, "locked")
+    assert "Permission denied" in done.stderr
+
+
+def test_two_runs_share_one_work_folder(rendered, shell, tmp_path):
+    one, two = (f"rgbd preprocess --root {rendered} | {CHAIN.format(result=name)}" for name in "ab")
+    shell(f"{one} & {two}; wait")
+    assert json.loads((tmp_path / "a").read_text()) == json.loads((tmp_path / "b").read_text())
+
+
+def test_a_moved_work_folder_is_reused(rendered, shell, tmp_path):
+    line = f"rgbd preprocess --root {rendered} | rgbd align"
+    shell(line)
+    moved = (tmp_path / "rgbd-work").rename(tmp_path / "moved")
+    before = {file: file.stat().st_mtime_ns for file in moved.rglob("*.h5")}
+    assert set(set_in(shell(line, RGBD_WORK=moved).stdout).files) < before.keys()
+    assert {file: file.stat().st_mtime_ns for file in moved.rglob("*.h5")} == before
+
+
+@pytest.mark.parametrize("damage", ["flipped", "cut", "gone"])
+def test_a_damaged_shard_is_named_and_gives_no_number(stored, shell, tmp_path, damage):
+    copy = shutil.copytree(stored["embeddings"].manifest.parent, tmp_path / "copy")
+    victim = copy / stored["embeddings"].files[-1].name
+    content = np.frombuffer(victim.read_bytes(), np.uint8).copy()
+    content[-999] ^= 16
+    victim.write_bytes(content[: -1 if damage == "cut" else None].tobytes())
+    if damage == "gone":
+        victim.unlink()
+    assert_fails_clearly(shell("rgbd evaluate copy"), victim.name)
+    assert_fails_clearly(shell("rgbd inspect --verify copy"), victim.name)
+
+
+def test_a_shard_given_twice_counts_once(stored, shell, tmp_path):
+    files = " ".join(map(str, stored["embeddings"].files))
+    shell(f"printf '%s\\n' {files} {files} | rgbd evaluate --json result.json")
+    assert json.loads((tmp_path / "result.json").read_text())["probes"] == 48
+
+
+def test_a_name_cannot_forge_a_line_or_steer_a_write(rendered, shell, tmp_path):
+    people = shutil.copytree(rendered, tmp_path / "..\n#: end inspect\n")
+    header, first, *rows = (people / "manifest.csv").read_text().splitlines()
+    forged = '"../../x\n/forged.h5","gone\n/forged.h5",' + first.split(",", 2)[2]
+    (people / "manifest.csv").write_text("\n".join([header, forged, *rows]))
+    done = shell('rgbd preprocess --root "$ROOT" | rgbd inspect', ROOT=people)
+    assert done.returncode == 0
+    assert "forged" in done.stdout
+    assert [line for line in done.stdout.splitlines() if not line.startswith("# ")] == [
+        "#: begin inspect",
+        "#: end inspect",
+    ]
+    assert {path.name for path in tmp_path.iterdir()} == {people.name, "rgbd-work"}
