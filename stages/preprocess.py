@@ -77,7 +77,8 @@ def preprocess(
             f"{DATASETS[dataset].example}"
         )
 
-    framer = Framer(folder, sensor, rig, registered, truncate, histogram_bin).surveyed(captures)
+    framer = Framer(folder, sensor, rig, registered, truncate, histogram_bin)
+    framer = framer.surveyed(captures, settings.workers)
     options = {"dataset": dataset, "truncate": truncate, "histogram_bin": histogram_bin}
     options |= {"registered": registered, "calibration": rig and digest(rig)}
     step = Step("preprocess", VERSION, options | asdict(sensor))

@@ -75,7 +75,7 @@ class Format:
     Attributes:
         view: How depth relates to colour when there is no calibration. `sized`: images of one
             size show one view. `shared`: they always do. `assumed`: published work takes them
-            to. `separate`: they come from two cameras, whatever their sizes.
+            to, and a clear misfit is corrected. `separate`: they come from two cameras.
         typical: The calibration of this kind of camera, for want of the device's own.
     """
 

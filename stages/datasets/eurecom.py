@@ -10,6 +10,7 @@ from stages.datasets.capture import Capture, Format, Pictures, Reading, Sensor, 
 from stages.datasets.layout import find, paired, whole_numbers
 from stages.datasets.tree import Content, read
 from stages.errors import CaptureError
+from stages.images import probe
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +50,7 @@ def read_eurecom(root: Path, reading: Reading) -> list[Capture]:
 class _Window(Format):
     """A window of the frame. Where it lies is read from each depth file."""
 
+    view = "shared"
     marks: str
 
     def fetch(self, root: Path, capture: Capture) -> dict[str, Content]:
@@ -61,6 +63,11 @@ class _Window(Format):
         landmarks = None if isinstance(marks, str) else marks
         window = attempt(_depth, contents["depth"])
         depth, sensor = (window, Sensor(FOCAL)) if isinstance(window, str) else window
+        colour = attempt(probe, contents["rgb"])
+        if not isinstance(depth, str) and not isinstance(colour, str):
+            depth = (
+                depth if depth.shape[::-1] == colour.size else "its window is not the colour's size"
+            )
         return Pictures(contents["rgb"], depth, sensor, landmarks=landmarks)
 
 

@@ -16,14 +16,17 @@ from stages.datasets.layers import Layer
 from stages.datasets.tree import Content
 from stages.errors import CaptureError
 from stages.geometry import truncation
+from stages.geometry.outlines import Misfit, Outlines, outlines_of
 from stages.geometry.registration import Calibration, register, to_colour_pixels
 from stages.hashing import digest
 from stages.images import describe, encode_colour, encode_depth
+from stages.parallel import map_ordered
 from stages.shards.table import EXTRA_LABELS, MODALITIES
 
 log = logging.getLogger(__name__)
 
-SAMPLE = 8
+SAMPLE = 6
+FLOAT_STEP_MM = 0.25
 MAX_METRES = 20
 """Fractional depth whose median is below this is in metres. No camera sees a face at 20 mm."""
 _NO_DEPTH = {
@@ -43,7 +46,7 @@ class Framer:
         sensor: Values that replace the captures' own.
         calibration: For captures that name none of their own.
         registered: Whether colour and depth are known to show one view, whatever their sizes.
-        verdicts: What `surveyed` found of the views.
+        survey: What `surveyed` found of the views.
     """
 
     root: Path
@@ -52,30 +55,35 @@ class Framer:
     registered: bool = False
     truncate: truncation.Rule = "face"
     histogram_bin: float = 10.0
-    verdicts: dict[str, bool] = field(default_factory=dict)
+    survey: views.Survey = field(default_factory=views.Survey)
 
-    def surveyed(self, captures: Sequence[Capture]) -> Self:
-        """This framer, having judged a sample: one capture's outlines alone may be too faint."""
-        sample, typical = [], False
-        for capture in evenly(captures, SAMPLE):
-            if self.registered or self.calibration or capture.calibration:
-                continue
-            typical |= bool(capture.format.typical and capture.rgb and capture.depth)
-            if capture.format.typical or capture.format.view == "shared":
-                continue
-            with suppress(CaptureError):
-                pictures = capture.format.parse(capture.format.fetch(self.root, capture))
-                colour = Layer.colour(pictures.rgb)
-                depth = views.turned_alike(colour, Layer.depth(pictures.depth))
-                kind = not pictures.calibration and views.doubt(capture.format.view, colour, depth)
-                if kind:
-                    sample.append((kind, views.match(colour, depth)))
-        if typical:
+    def surveyed(self, captures: Sequence[Capture], workers: int = 1) -> Self:
+        """This framer, having judged from a few captures how colour and depth relate."""
+        if self.registered or self.calibration:
+            return self
+        sample = evenly([c for c in captures if c.rgb and c.depth and not c.calibration], SAMPLE)
+        if any(capture.format.typical for capture in sample):
             log.warning(
-                "depth is registered with the typical values of this kind of camera, which can "
-                "be a centimetre out; --calibration gives the device's own"
+                "depth is registered with the typical values of this kind of camera, checked "
+                "against the outlines; --calibration gives the device's own"
             )
-        return replace(self, verdicts=views.judge(sample))
+        looks = map_ordered(self._look, [c for c in sample if c.format.view != "shared"], workers)
+        return replace(self, survey=views.judge(filter(None, looks)))
+
+    def _look(self, capture: Capture) -> tuple[str, Outlines] | None:
+        """The kind of doubt about a capture's view and its outlines, if there is any doubt."""
+        form = capture.format
+        with suppress(CaptureError):
+            pictures = form.parse(form.fetch(self.root, capture))
+            colour = Layer.colour(pictures.rgb)
+            depth = views.turned_alike(colour, Layer.depth(pictures.depth))
+            if form.typical:
+                scale = _millimetres_per_unit(depth, self.sensor)
+                _check_fit(form.typical, colour, depth, scale)
+                depth = Layer.depth(register(_mm(depth, scale), form.typical))
+            if not pictures.calibration and (kind := views.doubt(form.view, colour, depth)):
+                return kind, outlines_of(colour.pixels, depth.pixels)
+        return None
 
     def labels(self, capture: Capture, contents: dict[str, Content]) -> dict[str, str]:
         """A row's labels. `digest` names its images' content, `key` all that makes its pixels."""
@@ -88,7 +96,7 @@ class Framer:
             "role": capture.role,
             "condition": capture.condition,
             "digest": content,
-            "key": digest(content, *further, repr(facts), self.calibration, self.verdicts),
+            "key": digest(content, *further, repr(facts), self.calibration, self.survey),
             "rgb_path": capture.rgb,
             "depth_path": capture.depth,
             **{EXTRA_LABELS + name: value for name, value in capture.labels.items()},
@@ -117,13 +125,15 @@ class Framer:
             if colour:
                 depth = views.turned_alike(colour, depth)
                 if not (rig or self.registered):
-                    views.require_one_view(capture.format.view, colour, depth, self.verdicts)
+                    views.require_one_view(capture.format.view, colour, depth, self.survey)
             scale = _millimetres_per_unit(depth, sensor)
             if colour and rig:
                 _check_fit(rig, colour, depth, scale)
                 if pictures.depth_landmarks is not None:
                     mapped = to_colour_pixels(pictures.depth_landmarks, _mm(depth, scale), rig)
-            row |= self._depth(depth, scale, rig if colour else None)
+            assumed = capture.format.view == views.ASSUMED and not (rig and rig.measured)
+            steps = (rig, self.survey.correction if assumed else None) if colour else (None, None)
+            row |= self._depth(depth, scale, *steps)
         except CaptureError as error:
             row["depth_error"] = str(error)
 
@@ -136,15 +146,14 @@ class Framer:
         row["camera"] = _camera(sensor, pictures, rig, colour, depth)
         return row
 
-    def _depth(self, depth: Layer, scale: float | None, rig: Calibration | None) -> dict[str, Any]:
+    def _depth(
+        self, depth: Layer, scale: float | None, rig: Calibration | None, misfit: Misfit | None
+    ) -> dict[str, Any]:
         """The depth columns. A paper's rule sees the depth camera's own image, as in the papers."""
+        row: dict[str, Any] = {"depth_scale": scale or 1.0, "depth_metric": scale is not None}
         if scale is None:
-            return {
-                "depth_file": depth.file or encode_depth(depth.pixels),
-                "depth_range": (0, 255.0),
-            }
-        row: dict[str, Any] = {"depth_scale": scale, "depth_metric": True}
-        if self.truncate != "face":
+            row["depth_range"] = (0.0, 255.0)
+        elif self.truncate != "face":
             limits = truncation.limits_by(self.truncate, depth.pixels, self.histogram_bin / scale)
             if limits is None:
                 raise CaptureError(f"too little depth for --truncate {self.truncate}")
@@ -152,10 +161,12 @@ class Framer:
             if self.truncate != "none":
                 depth = Layer.depth(truncation.truncate(depth.pixels, limits))
         if rig:
-            # Steps finer than the source's would cost room, and those of a float are noise.
-            row["depth_scale"] = step = scale if depth.pixels.dtype.kind == "u" else 0.25
+            # Steps finer than the source's would only cost room.
+            row["depth_scale"] = step = scale if depth.pixels.dtype.kind == "u" else FLOAT_STEP_MM
             steps = np.rint(register(_mm(depth, scale), rig) / np.float32(step))
             depth = Layer.depth(np.where(steps > 65535, 0, steps).astype(np.uint16))
+        if misfit:
+            depth = Layer.depth(misfit.undo(depth.pixels))
         return row | {"depth_file": depth.file or encode_depth(depth.pixels)}
 
 

@@ -109,7 +109,7 @@ def _captures(
 class _Frame(Format):
     """Two image files or, with an `index`, one frame of two RAW files."""
 
-    view = "separate"
+    view = "assumed"
     typical = KINECT_V2
     marks: str
     index: int | None

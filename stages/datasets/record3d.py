@@ -49,7 +49,7 @@ def _described(metadata: bytes) -> tuple[Lens, tuple[int, int] | None]:
 
 @dataclass(frozen=True)
 class _Frame(Format):
-    view = "assumed"
+    view = "shared"
     stem: str
     lens: Lens
     depth_size: tuple[int, int] | None

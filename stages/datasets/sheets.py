@@ -12,6 +12,7 @@ from stages.errors import RgbdError
 MAX_BYTES, MAX_ROWS, MAX_COLUMNS = 128 << 20, 500_000, 64
 MAX_TITLE_ROWS = 50
 _SEPARATORS = ",;\t|"
+_WITH_COMMA = re.compile(r"[+-]?\d+,\d+(?:[eE][+-]?\d+)?")
 
 
 def read_rows(
@@ -49,7 +50,7 @@ def decimal(name: str, text: str) -> float:
     """A number with a decimal point or comma. Raises ValueError where a comma could be either."""
     if re.fullmatch(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}", text):
         raise ValueError(f"{name} holds {text!r}, whose comma is ambiguous: write 1060 or 1.06")
-    return number(name, text.replace(",", ".") if re.fullmatch(r"[+-]?\d+,\d+", text) else text)
+    return number(name, text.replace(",", ".") if _WITH_COMMA.fullmatch(text) else text)
 
 
 def _name(cell: str) -> str:

@@ -1,17 +1,34 @@
-"""Whether colour and depth show one view, where no calibration says how they relate."""
+"""Whether colour and depth show one view, where no measured calibration says how they relate."""
 
 import logging
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
 from stages.datasets.layers import Layer
 from stages.errors import CaptureError
-from stages.geometry.outlines import outline_match, outlines_agree
+from stages.geometry.outlines import Misfit, Outlines, agree, misfit, outlines_of
 from stages.images import upright
 
 log = logging.getLogger(__name__)
+
+ASSUMED, ALIKE = "assumed", "alike"
+WHOLE_FRAME = 240
+"""Smaller images of one size are crops, which were cut from one view."""
+
+
+class Survey(NamedTuple):
+    """What a sample of a dataset shows.
+
+    Attributes:
+        one_view: The verdict for each kind of pair that `doubt` names.
+        correction: For the pairs that are ASSUMED to show one view, if they clearly do not quite.
+    """
+
+    one_view: tuple[tuple[str, bool], ...] = ()
+    correction: Misfit | None = None
 
 
 def turned_alike(colour: Layer, depth: Layer) -> Layer:
@@ -25,7 +42,7 @@ def turned_alike(colour: Layer, depth: Layer) -> Layer:
     turned = Layer.depth(upright(depth.pixels, colour.info.orientation))
     fitting = [one for one in (depth, turned) if _same_shape(colour, one)]
     if len(fitting) == 2:
-        fitting = [one for one in fitting if outlines_agree([match(colour, one)])]
+        fitting = [one for one in fitting if _agree(colour, one)]
         if len(fitting) != 1:
             raise CaptureError(
                 "the colour file has an EXIF rotation, and it is unclear whether depth shares "
@@ -36,34 +53,40 @@ def turned_alike(colour: Layer, depth: Layer) -> Layer:
 
 def doubt(view: str, colour: Layer, depth: Layer) -> str:
     """A name for the kind of pair whose view must be checked; '' for a pair beyond doubt."""
-    if view == "shared" or (view == "sized" and colour.info.size == depth.info.size):
-        return ""
-    if view == "assumed":
-        return view
+    if view in ("shared", ASSUMED):
+        return ASSUMED if view == ASSUMED else ""
+    if view == "sized" and colour.info.size == depth.info.size:
+        return ALIKE if min(depth.info.size) >= WHOLE_FRAME else ""
     return "{} {:.1f} {:.1f}".format(view, *np.divide(colour.info.size, depth.info.size))
 
 
-def judge(sample: Iterable[tuple[str, np.ndarray]]) -> dict[str, bool]:
-    """For each doubt in a sample of a dataset's matches, whether those outlines meet."""
-    matches = defaultdict(list)
-    for kind, found in sample:
-        matches[kind].append(found)
-    verdicts = {kind: outlines_agree(group) for kind, group in matches.items()}
-    if verdicts.get("assumed") is False:
+def judge(sample: Iterable[tuple[str, Outlines]]) -> Survey:
+    """Frames of one size pass unless their outlines speak against it; others need them to meet."""
+    kinds = defaultdict(list)
+    for kind, outlines in sample:
+        kinds[kind].append(outlines)
+    correction = misfit(kinds.pop(ASSUMED), slack=0) if ASSUMED in kinds else None
+    if correction:
         log.warning(
-            "colour and depth are laid over each other, as is usual for this data, but their "
-            "outlines do not meet within a few pixels; --calibration would register them"
+            "by their outlines, depth lies off colour; it is scaled by %.2f, and moved by %+.1f%% "
+            "and %+.1f%% of its longer side. --calibration would register it exactly",
+            correction.scale,
+            100 * correction.across,
+            100 * correction.down,
         )
-    return verdicts
+    verdicts = (
+        (kind, misfit(group, slack=2) is None if kind == ALIKE else agree(group))
+        for kind, group in kinds.items()
+    )
+    return Survey(tuple(sorted(verdicts)), correction)
 
 
-def require_one_view(view: str, colour: Layer, depth: Layer, verdicts: dict[str, bool]) -> None:
+def require_one_view(view: str, colour: Layer, depth: Layer, survey: Survey) -> None:
     """Raise CaptureError unless depth may be stretched over colour."""
     kind = doubt(view, colour, depth)
-    if kind in ("", "assumed"):
-        return
-    if _same_shape(colour, depth) and (
-        verdicts[kind] if kind in verdicts else outlines_agree([match(colour, depth)])
+    verdict = dict(survey.one_view).get(kind, kind in ("", ASSUMED, ALIKE) or None)
+    if kind == ASSUMED or (
+        _same_shape(colour, depth) and (_agree(colour, depth) if verdict is None else verdict)
     ):
         return
     raise CaptureError(
@@ -79,6 +102,5 @@ def _same_shape(colour: Layer, depth: Layer) -> bool:
     return abs(small[0] * large[1] - small[1] * large[0]) <= max(large)
 
 
-def match(colour: Layer, depth: Layer) -> np.ndarray:
-    """How well the outlines agree, for each shift."""
-    return outline_match(colour.pixels, depth.pixels)
+def _agree(colour: Layer, depth: Layer) -> bool:
+    return agree([outlines_of(colour.pixels, depth.pixels)])

@@ -1,40 +1,102 @@
-"""Whether colour and depth show one view, judged by how their outlines meet."""
+"""Whether colour and depth show one view, judged by how their outlines meet.
+
+Each judgement pools several captures of one rig, since one's outlines alone may be too faint.
+"""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 SIDE = 160
+"""Outlines are compared on a grid whose longer side has at most this many cells."""
 REACH = 24
-"""The largest shift tried, in pixels of a grid whose longer side is SIDE at most."""
-MIN_CONTRAST = 3.0
-"""How far the best shift must stand above the others, in standard deviations."""
+"""The largest shift tried, in cells."""
+SCALES = 1.05 ** np.arange(-5, 13)
+"""A depth camera's view is often wider than the colour camera's, and seldom much narrower."""
+DISTINCT, CERTAIN = 3.0, 5.0
+"""How far the best fit stands above the others, in standard deviations."""
 
 
-def outline_match(rgb: np.ndarray, depth: np.ndarray) -> np.ndarray:
-    """How well edges agree, for each shift of depth stretched over colour. No shift is central."""
+class Outlines(NamedTuple):
+    """The edges (height, width, 2) of a capture's colour, and of its depth stretched over that."""
+
+    colour: np.ndarray
+    depth: np.ndarray
+
+
+class Misfit(NamedTuple):
+    """What brings depth onto colour: a scale about its middle, then a shift in longer sides."""
+
+    scale: float
+    across: float
+    down: float
+
+    def undo(self, image: np.ndarray) -> np.ndarray:
+        """The image moved into place. No values are mixed, and what comes into view is 0."""
+        size = image.shape[1::-1]
+        middle = (np.array(size) - 1) / 2
+        x, y = (1 - self.scale) * middle + max(size) * np.array((self.across, self.down))
+        matrix = np.array([(self.scale, 0, x), (0, self.scale, y)])
+        return cv2.warpAffine(image, matrix, size, flags=cv2.INTER_NEAREST)
+
+
+def outlines_of(rgb: np.ndarray, depth: np.ndarray) -> Outlines:
+    """Holes count as far: they are mostly background, or the shadow that a head casts on it."""
     shrink = min(SIDE / max(depth.shape), 1)
     size = [max(round(side * shrink), 1) for side in depth.shape[::-1]]
-    colour = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA).astype(np.float32)
-    # Holes count as far: they are mostly background, or the shadow that a head casts on it.
-    near = np.percentile(depth[depth > 0], 10) if depth.any() else 1
-    nearness = np.where(depth > 0, near / np.maximum(depth, near / 2), 0).astype(np.float32)
-    outline = _edges(cv2.resize(nearness, size, interpolation=cv2.INTER_AREA)[..., None], 0.3)
-    padded = np.pad(_edges(colour, 60), ((REACH, REACH), (REACH, REACH), (0, 0)))
-    return cv2.matchTemplate(padded, outline, cv2.TM_CCORR)
+    values = depth[::4, ::4][depth[::4, ::4] > 0]
+    near = np.float32(np.percentile(values, 10) if len(values) else 1)
+    nearness = near / np.maximum(depth, near / 2, dtype=np.float32) * (depth > 0)
+    colour, nearness = (cv2.resize(i, size, interpolation=cv2.INTER_AREA) for i in (rgb, nearness))
+    return Outlines(_edges(colour, 60), _edges(nearness, 0.3))
 
 
-def outlines_agree(matches: Sequence[np.ndarray]) -> bool:
-    """Whether captures of one rig, taken together, clearly fit best within a pixel of no shift."""
-    total = np.sum([match / (match.std() + 1e-6) for match in matches], axis=0)
-    best = np.unravel_index(total.argmax(), total.shape)
-    distinct = total.max() > total.mean() + MIN_CONTRAST * total.std()
-    return bool(distinct and np.abs(np.subtract(best, REACH)).max() <= 1)
+def agree(sample: Sequence[Outlines]) -> bool:
+    """Whether the outlines distinctly fit best within a cell of where they lie."""
+    scores = _scores(sample, 1)
+    return _contrast(scores) > DISTINCT and _best_near(scores, 1) == scores.max()
+
+
+def misfit(sample: Sequence[Outlines], slack: int) -> Misfit | None:
+    """The fit that is certain, and far better than any within `slack` cells of none, if any is."""
+    unmoved = _scores(sample, 1)
+    as_it_lies = _best_near(unmoved, slack)
+    if as_it_lies == unmoved.max() and _contrast(unmoved) > DISTINCT:
+        return None
+    scale, scores = max(((s, _scores(sample, s)) for s in SCALES), key=lambda fit: fit[1].max())
+    if _contrast(scores) < CERTAIN or as_it_lies > 0.6 * scores.max():
+        return None
+    cells = np.mean([max(outlines.depth.shape) for outlines in sample])
+    weights = (scores - 0.6 * scores.max()).clip(0)  # The peak's centroid is finer than a cell.
+    down, across = (np.indices(scores.shape) * weights).sum(axis=(1, 2)) / weights.sum() - REACH
+    return Misfit(*(round(float(value), 4) for value in (scale, across / cells, down / cells)))
+
+
+def _scores(sample: Sequence[Outlines], scale: float) -> np.ndarray:
+    """How well edges agree for each shift of the scaled depth; no shift is in the middle."""
+    total = np.zeros((2 * REACH + 1,) * 2, np.float32)
+    for colour, depth in sample:
+        scaled = Misfit(scale, 0, 0).undo(depth)
+        padded = np.pad(colour, ((REACH, REACH), (REACH, REACH), (0, 0)))
+        norms = cv2.norm(colour) * cv2.norm(scaled) + 1e-6
+        total += cv2.matchTemplate(padded, scaled, cv2.TM_CCORR) / norms
+    return total
+
+
+def _contrast(scores: np.ndarray) -> float:
+    return float((scores.max() - scores.mean()) / (scores.std() + 1e-9))
+
+
+def _best_near(scores: np.ndarray, cells: int) -> float:
+    near = slice(REACH - cells, REACH + cells + 1)
+    return float(scores[near, near].max())
 
 
 def _edges(image: np.ndarray, strong: float) -> np.ndarray:
     """Edge directions with their angle doubled, so that light on dark equals dark on light."""
     dx, dy = (np.atleast_3d(cv2.Sobel(image, cv2.CV_32F, x, 1 - x)) for x in (1, 0))
-    xx, yy, xy = (product.mean(axis=2) for product in (dx * dx, dy * dy, dx * dy))
+    products = ((dx, dx), (dy, dy), (dx, dy))
+    xx, yy, xy = (np.einsum("ijk,ijk->ij", a, b) / dx.shape[2] for a, b in products)
     return np.dstack([xx - yy, 2 * xy]) / (xx + yy + strong**2)[..., None]
