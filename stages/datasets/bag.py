@@ -37,7 +37,7 @@ _TO_RGB = {
     "yuyv": (2, cv2.COLOR_YUV2RGB_YUYV),
     "yuv422": (2, cv2.COLOR_YUV2RGB_UYVY),
 }
-_IMAGES = "/image/data"
+_IMAGES, _POSE = "/image/data", r"/tf/\d+"
 _Message = tuple[str, int]
 """A topic and a time."""
 
@@ -49,8 +49,9 @@ def bag_frames(root: Path, name: str) -> list[Format]:
         if not (colour or depth):
             raise CaptureError("not a RealSense recording: it has no Color or Depth stream")
         lenses = [_lens(_first(bag, f"{s}/info/camera_info")) for s in (colour, depth) if s]
-        rig = _rig(bag, colour, depth, lenses) if colour and depth else None
-        unit = _unit(bag, depth) if depth else None
+        posed = colour and depth and all(_topics(bag, s + _POSE) for s in (colour, depth))
+        rig = _rig(bag, colour, depth, lenses) if posed else None
+        unit = _unit(bag, depth)
         colour_times, depth_times = (_times(bag, stream + _IMAGES) for stream in (colour, depth))
 
     def frame(colour_time: int | None, depth_time: int | None) -> Format:
@@ -86,7 +87,7 @@ class _Frame(Format):
                 return "the recording has no such frame"
             try:
                 with _opened(root / capture.depth) as bag:
-                    return _first(bag, re.escape(where[0]), where[1])
+                    return _first(bag, *where)
             except CaptureError as error:
                 return str(error)
 
@@ -104,7 +105,7 @@ def _stream(bag: Any, kind: str) -> str:
 
 
 def _times(bag: Any, topic: str) -> list[int]:
-    return sorted({e.time for c in bag.connections if c.topic == topic for e in bag.indexes[c.id]})
+    return sorted({e.time for c in _topics(bag, topic) for e in bag.indexes[c.id]})
 
 
 def _nearest(times: list[int], targets: list[int]) -> Iterator[int | None]:
@@ -113,17 +114,23 @@ def _nearest(times: list[int], targets: list[int]) -> Iterator[int | None]:
         yield min(close, key=lambda time: abs(time - target), default=None)
 
 
+def _topics(bag: Any, pattern: str) -> list[Any]:
+    return [connection for connection in bag.connections if re.fullmatch(pattern, connection.topic)]
+
+
 def _first(bag: Any, topic: str, start: int | None = None) -> bytes:
     """The first message on a topic that matches the pattern, from a time on."""
-    connections = [c for c in bag.connections if re.fullmatch(topic, c.topic)]
+    connections = _topics(bag, topic)
     for _, _, message in bag.messages(connections, start) if connections else ():
         return message
     raise CaptureError(f"the recording has nothing under {topic}")
 
 
-def _unit(bag: Any, depth: str) -> float:
-    option = _first(bag, depth.rpartition("/")[0] + "/option/Depth.Units/value")
-    (metres,) = struct.unpack("<f", option)
+def _unit(bag: Any, depth: str) -> float | None:
+    option = depth.rpartition("/")[0] + "/option/Depth.Units/value"
+    if not _topics(bag, option):
+        return None
+    (metres,) = struct.unpack("<f", _first(bag, option))
     if not 0 < metres < 1:
         raise CaptureError(f"the recording gives a depth unit of {metres} m")
     return float(f"{1000 * metres:.6g}")
@@ -133,7 +140,7 @@ def _rig(bag: Any, colour: str, depth: str, lenses: list[Lens]) -> Calibration:
     """Each stream's `tf` leads from a common reference to that stream, in metres."""
     from scipy.spatial.transform import Rotation
 
-    poses = [struct.unpack("<7d", _first(bag, rf"{s}/tf/\d+")) for s in (colour, depth)]
+    poses = [struct.unpack("<7d", _first(bag, s + _POSE)) for s in (colour, depth)]
     if not (np.abs(poses) < 10).all():
         raise CaptureError("the recording's extrinsics are not those of a camera")
     to_colour, to_depth = (Rotation.from_quat(pose[3:]).as_matrix() for pose in poses)
