@@ -30,7 +30,8 @@ def build(modules: dict[str, ModuleType]) -> TyperGroup:
     for name, module in modules.items():
         example = "\n".join(f"  {line}" for line in module.EXAMPLE.splitlines())
         epilog = f"\b\nExample:\n{example}\n\nDefaults come from ./rgbd.yaml, or --config FILE."
-        app.command(name, epilog=epilog)(module.command)
+        any_case = {"token_normalize_func": str.lower}
+        app.command(name, epilog=epilog, context_settings=any_case)(module.command)
     return cast(TyperGroup, typer.main.get_command(app))
 
 

@@ -15,13 +15,12 @@ def load_config(named: Path | None, cli: TyperGroup) -> dict[str, dict[str, Any]
     path = named or DEFAULT_FILE
     if named is None and not path.exists():
         return {}
-    import yaml
+    from stages.datasets.documents import read_document
 
     try:
-        # BaseLoader keeps every value as text, so each is read exactly as its flag would be.
-        sections = yaml.load(path.read_bytes(), yaml.BaseLoader) or {}
-    except (OSError, yaml.YAMLError) as error:
-        raise UsageError(f"cannot read {path}: {' '.join(str(error).split())}") from error
+        sections = read_document(path) or {}  # All text, so each value is read as its flag is.
+    except ValueError as error:
+        raise UsageError(f"{path}: {error}") from error
     if not isinstance(sections, dict):
         raise UsageError(f"{path} must hold one section per command")
     defaults: dict[str, dict[str, Any]] = {}

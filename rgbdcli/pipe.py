@@ -104,7 +104,7 @@ class Pipe:
             if not line.startswith("#"):
                 if "\0" in line:
                     raise RgbdError("the input is binary; it must be paths of shards, one a line")
-                if line.strip():
+                if line:
                     yield Path(line)
                 continue
             word, _, text = line.removeprefix("#: ").partition(" ")
@@ -139,7 +139,7 @@ def _one_line(path: Path) -> str:
 def _lines(file: BinaryIO) -> Iterator[str]:
     with file:
         while line := file.readline(MAX_LINE):
-            yield os.fsdecode(line).rstrip("\r\n")
+            yield os.fsdecode(line).strip()
 
 
 def _stdin_lines(demanded: bool) -> Iterator[str] | None:

@@ -13,7 +13,7 @@ from stages.shards.sets import CHECKPOINT_SUFFIX, MANIFEST_PATTERN, ShardSet
 
 _RECIPE_FOLDER = re.compile(r"[\w-]+-[0-9a-f]{16}")
 _PARTIAL = re.compile(rf"\..+\.[0-9a-f]{{8}}{re.escape(PARTIAL_SUFFIX)}")
-_TRAINING = re.compile(r"\.?[0-9a-f]{32}\.(safetensors|curve\.csv|resume)")
+_TRAINING = re.compile(r"[0-9a-f]{32}\.(safetensors|curve\.csv|resume)")
 
 
 def clean(

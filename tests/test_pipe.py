@@ -101,7 +101,9 @@ def test_what_a_library_prints_stays_off_stdout(shell):
 
 
 def test_a_flag_beats_the_environment_which_beats_the_file(shell, stored, tmp_path):
-    (tmp_path / "rgbd.yaml").write_text("evaluate:\n  work: file\n  json: 007.json\n")
+    (tmp_path / "rgbd.yaml").write_text(
+        "evaluate:\n  work: file\n  json: 007.json\n  Template: MEAN\n"
+    )
     line = f"rgbd evaluate {stored['embeddings'].manifest}"
     for folder, done in {
         "file": shell(line),
@@ -118,6 +120,7 @@ def test_a_flag_beats_the_environment_which_beats_the_file(shell, stored, tmp_pa
         ("align:\n  sise: 3", "sise"),
         ("allign:\n  size: 3", "allign"),
         ("align: [", "line 1"),
+        ("align:\n  size: 99\nalign:\n  crop: box", "twice"),
         ("align:\n  size: big", "--size"),
     ],
 )
