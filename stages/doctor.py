@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from stages.datasets.readers import DATASETS
 from stages.errors import ModelError
-from stages.models.device import count_gpus
+from stages.models.cuda import count_gpus
 from stages.models.imports import import_onnxruntime
 from stages.models.pack import ROLES, pack_file
 from stages.settings import Settings

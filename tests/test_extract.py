@@ -14,6 +14,8 @@ from stages.extract import extract
 from stages.models import device
 from stages.models.imports import import_onnxruntime
 from stages.models.pack import pack_file
+from stages.models.runtime import Session
+from stages.models.tuning import in_half_precision
 from stages.shards.stream import Stream
 
 
@@ -47,6 +49,15 @@ def test_the_pack_embeds_as_insightface_does(stored, settings, pack):
     faces = stored["crops"].shards[0].read()["rgb"][:, 24:136, 24:136, ::-1]
     ours = embed(stored, replace(settings, pack=pack))["embeddings/rgb"]
     assert cosines(ours, theirs.get_feat(list(faces.copy()))).min() > 0.99999
+
+
+def test_the_half_precision_graph_keeps_the_embedding(stored, pack):
+    model = pack_file(pack, "embedder")
+    faces = stored["crops"].shards[0].read()["rgb"][:4, 24:136, 24:136].transpose(0, 3, 1, 2)
+    batch = np.ascontiguousarray(faces / 127.5 - 1, np.float32)
+    half, full = (Session(graph)(batch)[0] for graph in (in_half_precision(model), model))
+    assert (half != full).any()
+    assert cosines(half, full).min() > 0.999
 
 
 @pytest.mark.cuda

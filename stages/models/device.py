@@ -1,25 +1,13 @@
 """The device that `--device` names."""
 
-import ctypes
 import logging
 import re
-import sys
 
 from stages.errors import ModelError, UsageError
+from stages.models.cuda import count_gpus
 from stages.models.imports import import_onnxruntime
 
 log = logging.getLogger(__name__)
-
-
-def count_gpus() -> int:
-    """The CUDA devices that this process may use, asked of the driver itself."""
-    try:
-        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return 0
-    count = ctypes.c_int()
-    failed = driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count))
-    return 0 if failed else count.value
 
 
 def choose_gpu(device: str) -> int | None:

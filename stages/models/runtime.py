@@ -11,6 +11,7 @@ from typing import Protocol
 import numpy as np
 
 from stages.errors import ModelError
+from stages.models.cuda import Staging
 from stages.models.imports import import_onnxruntime, import_openvino
 from stages.models.tuning import widen_narrow_groups
 from stages.settings import Settings
@@ -32,9 +33,13 @@ class Session:
         options.intra_op_num_threads = 1
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         provider = "CPUExecutionProvider" if gpu is None else "CUDAExecutionProvider"
-        chosen = {} if gpu is None else {"device_id": gpu, "use_tf32": 0}
+        chosen: dict[str, object] = {}
+        self._staging = None
         if gpu is not None:
             onnxruntime.preload_dlls()
+            # Batches differ in size, and the default would time every algorithm for each size.
+            chosen = {"device_id": gpu, "use_tf32": 0, "cudnn_conv_algo_search": "HEURISTIC"}
+            self._staging = Staging(gpu)
         try:
             self._session = onnxruntime.InferenceSession(
                 model, options, [(provider, chosen)], enable_fallback=False
@@ -46,7 +51,9 @@ class Session:
         self._input = self._session.get_inputs()[0].name
 
     def __call__(self, batch: np.ndarray) -> list[np.ndarray]:
-        return self._session.run(None, {self._input: batch})
+        return self._session.run(
+            None, {self._input: self._staging(batch) if self._staging else batch}
+        )
 
 
 class Compiled:

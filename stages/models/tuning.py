@@ -1,18 +1,30 @@
-"""A rewrite of OpenVINO graphs that makes them faster and leaves their output as it is."""
+"""Rewrites that make a model's graph faster on one kind of device."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from stages.models.imports import import_openvino
+from stages.models.imports import import_onnxruntime, import_openvino
 
 VECTOR_WIDTH = 8
+
+
+def in_half_precision(model: Path) -> bytes:
+    """An ONNX model that computes in float16, and still takes and gives float32."""
+    import onnx
+
+    import_onnxruntime()
+    from onnxruntime.transformers.float16 import convert_float_to_float16
+
+    return convert_float_to_float16(onnx.load_model(model), keep_io_types=True).SerializeToString()
 
 
 def widen_narrow_groups(graph: Any) -> None:
     """Merge convolution groups too narrow for the processor's vectors, with zeros between them.
 
-    MobileFaceNet has one such layer, of two channels a group, which takes a fifth of its time.
+    The graph is OpenVINO's, and its output does not change. MobileFaceNet
+    has one such layer, of two channels a group, which takes a fifth of its time.
     """
     for node in graph.get_ops():
         if node.get_type_name() != "GroupConvolution":
