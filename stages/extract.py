@@ -1,17 +1,24 @@
 """`extract`: crops become one embedding per channel."""
 
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
+from stages.errors import ShardError, UsageError
 from stages.models.device import choose_onnx_gpu
 from stages.models.embedders import load_embedder
+from stages.models.networks.checkpoint import SUFFIX, Checkpoint
+from stages.models.networks.extraction import CheckpointExtractor
 from stages.settings import Settings
 from stages.shards.columns import crop_from_row, embedding_column
-from stages.shards.file import Header
+from stages.shards.companions import with_companions
+from stages.shards.file import Header, Shard
 from stages.shards.provenance import Step
 from stages.shards.runner import map_rows
-from stages.shards.stream import Source, Stream
+from stages.shards.sets import require_kind
+from stages.shards.stream import Production, Source, Stream
 from stages.shards.table import Table, rows_of
 
 VERSION = 1
@@ -20,20 +27,57 @@ VERSION = 1
 def extract(
     crops: Source,
     *,
-    model: str | Path = "default",
+    model: str | Path | Sequence[str | Path] = "default",
     depth_model: str | Path | None = None,
     settings: Settings | None = None,
 ) -> Stream:
-    """Embed each crop's colour and depth.
+    """Embed each crop's colour and depth; or, given a checkpoint, compute its channels.
 
     Args:
-        crops: The output of `align`.
-        model: `default`, `baseline` for descriptors that need no download, or an ONNX file that
-            embeds colour.
+        crops: The output of `align`, or of `train`, whose checkpoints then replace the defaults.
+        model: `default`, `baseline` for descriptors that need no download, an ONNX file that
+            embeds colour, a checkpoint, or a list of one run's checkpoints, one for each fold.
         depth_model: The same choices for depth alone. It follows `model` if that is a name.
     """
     settings = settings or Settings()
-    return map_rows(Extractor(str(model), str(depth_model or ""), settings), crops, settings)
+    names = [str(model)] if isinstance(model, str | Path) else [str(name) for name in model]
+    named = [Checkpoint.open(name) for name in names if len(names) > 1 or name.endswith(SUFFIX)]
+    plain = None if named else Extractor(names[0], str(depth_model or ""), settings)
+
+    def production() -> Production:
+        incoming = Stream.of(crops)
+        files, piped = iter(incoming), []
+        while (first := next(files, None)) and first.suffix == SUFFIX:
+            piped.append(first)
+        if first is None:
+            raise ShardError("the input holds no shards; a checkpoint alone goes with --model")
+        shards = Stream(_only_shards(chain([first], files), incoming))
+        if plain and not (piped and names == ["default"]):
+            return (yield from _all_of(map_rows(plain, shards, settings)))
+        if depth_model:
+            raise UsageError("--depth-model cannot be combined with a checkpoint's own channels")
+        checkpoints = named or [Checkpoint.open(path) for path in piped]
+        header = Shard.open(first).header
+        require_kind(first, header, "crops")
+        work = CheckpointExtractor(checkpoints, len(named) != 1, header, settings.device)
+        paths = [checkpoint.path for checkpoint in checkpoints]
+        yield from paths
+        return (yield from with_companions(paths, _all_of(map_rows(work, shards, settings))))
+
+    return Stream(production())
+
+
+def _only_shards(files: Iterable[Path], origin: Stream) -> Production:
+    for file in files:
+        if file.suffix == SUFFIX:
+            raise UsageError(f"{file} must come before the shards, or be given with --model")
+        yield file
+    return origin.sets()
+
+
+def _all_of(stream: Stream) -> Production:
+    yield from stream
+    return stream.sets()
 
 
 class Extractor:

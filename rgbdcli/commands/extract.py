@@ -15,9 +15,13 @@ def command(
     context: Context,
     inputs: options.Inputs = None,
     model: Annotated[
-        str,
-        Option(help="default; baseline, which needs no download; or an ONNX file for colour."),
-    ] = "default",
+        list[str] | None,
+        Option(
+            help="default; baseline, which needs no download; an ONNX file for colour; or a "
+            "checkpoint of rgbd train, repeated for several folds. Default: the checkpoints "
+            "piped in, or else default."
+        ),
+    ] = None,
     depth_model: Annotated[
         str | None, Option(help="The same choices, for the depth channel alone.")
     ] = None,
@@ -25,11 +29,15 @@ def command(
     device: options.Device = "auto",
     work: options.Work = WORK,
     jobs: options.Jobs = 0,
+    scheduler: options.Scheduler = None,
     no_input: options.NoInput = False,
 ) -> None:
     """Turn crops into one embedding per channel."""
     from stages.extract import extract
 
     crops = context.obj.receive(inputs, no_input)
-    settings = Settings(work=work, pack=pack, device=device, jobs=jobs)
-    context.obj.send(extract(crops, model=model, depth_model=depth_model, settings=settings))
+    settings = Settings(work=work, pack=pack, device=device, jobs=jobs, scheduler=scheduler)
+    embeddings = extract(
+        crops, model=model or "default", depth_model=depth_model, settings=settings
+    )
+    context.obj.send(embeddings)

@@ -1,0 +1,110 @@
+"""`augment`: warped copies of a protocol's training crops join the set."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+
+from stages.datasets.protocols import load_protocol
+from stages.errors import RgbdError, UsageError
+from stages.geometry.projective import warp_crop
+from stages.hashing import digest
+from stages.models.networks.checkpoint import SUFFIX as CHECKPOINT_SUFFIX
+from stages.settings import Settings
+from stages.shards.columns import crop_from_row, crop_to_row
+from stages.shards.companions import with_companions
+from stages.shards.file import Header, Shard
+from stages.shards.provenance import Step
+from stages.shards.runner import describe_rows, produce
+from stages.shards.sets import require_kind
+from stages.shards.store import obtain
+from stages.shards.stream import Production, Source, Stream
+from stages.shards.table import Row, Table, from_rows, rows_of, take
+from stages.training.augmentation import ROLE, SOURCE, Augmentation
+from stages.training.rows import folds_of, is_augmented, read_labels, rows_by_shard
+
+VERSION = 1
+SHARD_ROWS = 256
+
+
+def augment(
+    crops: Source,
+    protocol: str = "manifest",
+    *,
+    augmentation: Augmentation | None = None,
+    fold: int | None = None,
+    seed: int = 0,
+    settings: Settings | None = None,
+) -> Stream:
+    """Pass the crops on, followed by copies of those that the protocol trains on.
+
+    A copy has the role `augmented`, so it is never enrolled or probed. It names its original,
+    so `train` uses it only in the folds that train on that original.
+
+    Args:
+        crops: The whole output of `align`. Copies from an earlier `augment` are dropped.
+        protocol: Which captures are for training.
+        augmentation: The warps and their number; by default those of Uppal et al.
+        fold: One fold of the protocol, instead of all.
+        seed: The same seed gives the same rows.
+    """
+    settings, augmentation = settings or Settings(), augmentation or Augmentation()
+    if augmentation.factor < 2:
+        raise UsageError("--factor counts the original, so it must be 2 or more")
+    rule = load_protocol(protocol)
+    step = Step("augment", VERSION, asdict(augmentation) | {"protocol": rule.name}, seed=seed)
+
+    def copy_rows(task: tuple[Shard, np.ndarray]) -> Shard:
+        given, chosen = task
+        before = given.header
+        header = Header(
+            "crops", before.name, (*before.history, step), digest(before.key, chosen.tolist())
+        )
+
+        def make() -> tuple[Table, dict[str, Any]]:
+            rows = rows_of(take(given.read(), chosen))
+            numbers = range(1, augmentation.factor)
+            table = from_rows([_copy(row, n, augmentation, seed) for row in rows for n in numbers])
+            return table, describe_rows(table, known=before.facts["failures"])
+
+        return obtain(settings.work, header, make)
+
+    def production() -> Production:
+        incoming, originals = Stream.of(crops), []
+        for path in incoming:
+            if path.suffix != CHECKPOINT_SUFFIX:
+                shard = Shard.open(path)
+                require_kind(path, shard.header, "crops")
+                if not is_augmented(shard):
+                    originals.append(path)
+                    yield path
+        whole = incoming.finish().require("crops")
+        source = replace(whole, files=tuple(originals))
+        labels = read_labels(source)
+        wanted = np.zeros(len(labels["id"]), bool)
+        for one in folds_of(labels, rule, fold):
+            wanted[one.train] = True
+        wanted &= (labels["rgb_error"] == "") | (labels["depth_error"] == "")
+        piece = SHARD_ROWS // (augmentation.factor - 1)
+        tasks = [
+            (shard, rows[start : start + piece])
+            for shard, rows in rows_by_shard(source, np.flatnonzero(wanted))
+            for start in range(0, len(rows), piece)
+        ]
+        if not tasks:
+            raise RgbdError(f"none of the captures that {protocol} trains on is usable")
+        copies = produce(copy_rows, tasks, lambda: source, settings)
+        return (yield from with_companions(originals, copies))
+
+    return Stream(production())
+
+
+def _copy(row: Row, number: int, augmentation: Augmentation, seed: int) -> Row:
+    crop = warp_crop(crop_from_row(row), augmentation.draw(row["key"], number, seed))
+    labels = {
+        "id": f"{row['id']}~{number}",
+        "role": ROLE,
+        "key": digest(row["key"], number, seed, asdict(augmentation)),
+        SOURCE: row["id"],
+    }
+    return {**row, **crop_to_row(crop, crop.size), **labels}

@@ -1,0 +1,60 @@
+"""Warping a whole crop by a 3x3 matrix, so that colour, depth and landmarks move as one."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from stages.geometry.crop import CROP_SIZE, TEMPLATE_SIZE, Crop
+
+_MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
+
+
+def homogeneous(transform: np.ndarray) -> np.ndarray:
+    """A 2x3 transform as a 3x3 matrix."""
+    return np.concatenate([transform, [(0.0, 0.0, 1.0)]])
+
+
+def face_span(size: int) -> float:
+    """The side of the face in a crop of this size: the crop less its margin."""
+    return size * TEMPLATE_SIZE / CROP_SIZE
+
+
+def plane_to_pixels(size: int, span: float) -> np.ndarray:
+    """From the plane on which a face spans -1 to 1, to a square where it spans `span` pixels."""
+    centre = (size - 1) / 2
+    return np.array([(span / 2, 0, centre), (0, span / 2, centre), (0, 0, 1)])
+
+
+def warp_images(
+    crop: Crop, matrix: np.ndarray, size: int
+) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """Colour and depth in a `size` square. Holes stay holes, and pull no value towards 0."""
+
+    def resample(image: np.ndarray) -> np.ndarray:
+        return cv2.warpPerspective(image, matrix, (size, size))
+
+    rgb, depth = None if crop.rgb is None else resample(crop.rgb), None
+    if crop.depth is not None:
+        share = resample((crop.depth > 0).astype(np.float32))
+        depth = resample(crop.depth) * (share >= 0.5) / np.maximum(share, 0.5)
+    return rgb, depth
+
+
+def warp_crop(crop: Crop, warp: np.ndarray) -> Crop:
+    """The crop after a warp of the plane on which its face spans -1 to 1.
+
+    A mirror swaps the eyes' and the mouth corners' names, so the first is still on the image's
+    left. `transform` is affine, so it follows a perspective exactly at the centre only.
+    """
+    to_pixels = plane_to_pixels(crop.size, face_span(crop.size))
+    matrix = to_pixels @ warp @ np.linalg.inv(to_pixels)
+    rgb, depth = warp_images(crop, matrix, crop.size)
+    landmarks = cv2.perspectiveTransform(crop.landmarks[None].astype(float), matrix)[0]
+    if np.linalg.det(matrix) < 0:
+        landmarks = landmarks[_MIRRORED_LANDMARKS]
+    near_centre = (crop.size - 1) / 2 + np.array([(0.0, 0.0), (1, 0), (0, 1)])
+    moved = cv2.perspectiveTransform(near_centre[None], matrix)[0]
+    affine = np.linalg.solve(np.column_stack([near_centre, np.ones(3)]), moved).T
+    transform = affine @ homogeneous(crop.transform)
+    return replace(crop, rgb=rgb, depth=depth, landmarks=landmarks, transform=transform)

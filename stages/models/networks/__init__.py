@@ -1,0 +1,1 @@
+"""The two papers' networks. `design`, `inputs`, `tensors` and `checkpoint` need no torch."""

@@ -1,0 +1,118 @@
+"""Uppal et al., Two-Level Attention-based Fusion Learning for RGB-D Face Recognition."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from stages.models.networks.design import Design
+from stages.models.networks.network import Classifier, Network, Output
+
+
+class MapAttention(nn.Module):
+    """Equations 2 and 3: one weight for each feature map, as (n, maps, 1, 1)."""
+
+    def __init__(self, design: Design, maps: int, positions: int) -> None:
+        super().__init__()
+        self._design = design
+        self._per_map = design.map_attention == "lstm" and design.lstm_steps == "maps"
+        self.lstm, width = None, maps
+        if design.map_attention == "lstm":
+            self.lstm = nn.LSTM(
+                positions if self._per_map else maps,
+                maps,
+                design.lstm_layers,
+                batch_first=True,
+                bidirectional=design.bidirectional,
+            )
+            width *= 1 + design.bidirectional
+        self.dense = nn.Linear(width, 1 if self._per_map else maps)
+        nn.init.kaiming_normal_(self.dense.weight)
+        nn.init.zeros_(self.dense.bias)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        vectors = maps.flatten(2)
+        if self.lstm is None:
+            theta = self.dense(vectors.mean(2))
+        elif self._per_map:
+            theta = self.dense(self.lstm(vectors)[0]).flatten(1)
+        else:
+            states = self.lstm(vectors.transpose(1, 2))[1][0]
+            last = [states[-2], states[-1]] if self._design.bidirectional else [states[-1]]
+            theta = self.dense(torch.cat(last, 1))
+        if self._design.map_tanh:
+            theta = theta.tanh()
+        return _gate(theta, self._design.gate)[:, :, None, None]
+
+
+class SpatialAttention(nn.Module):
+    """Equations 5 and 6: one weight for each position, as (n, 1, side, side)."""
+
+    def __init__(self, design: Design, side: int) -> None:
+        super().__init__()
+        self._side, self._max_only = side, design.spatial_attention == "dense-max"
+        self._gate = "softmax" if self._max_only else design.gate
+        self.layer: nn.Module
+        if design.spatial_attention == "conv":
+            kernel = design.spatial_kernel
+            self.layer = nn.Conv2d(2, 1, kernel, padding=kernel // 2, bias=False)
+        else:
+            inputs = side * side * (1 if self._max_only else 2)
+            self.layer = nn.Sequential(nn.Flatten(), nn.Linear(inputs, side * side))
+
+    def forward(self, maps: Tensor) -> Tensor:
+        pooled = maps.amax(1, keepdim=True)
+        if not self._max_only:
+            pooled = torch.cat([maps.mean(1, keepdim=True), pooled], 1)
+        weights = _gate(self.layer(pooled).flatten(1), self._gate)
+        return weights.reshape(-1, 1, self._side, self._side)
+
+
+class AttentionNetwork(Network):
+    """Two streams, their maps joined, weighed by map and by position, and classified."""
+
+    def __init__(self, design: Design, classes: int) -> None:
+        super().__init__(design, shared=design.siamese)
+        shapes = [self.trunk(name).shapes[-1] for name in design.modalities]
+        maps, self._side = sum(shape[0] for shape in shapes), shapes[0][-1]
+        self.map_attention = self.spatial_attention = None
+        if design.map_attention != "none":
+            self.map_attention = MapAttention(design, maps, self._side**2)
+        if design.spatial_attention != "none":
+            self.spatial_attention = SpatialAttention(design, self._side)
+        self.head, inputs = nn.Sequential(nn.Flatten()), maps * self._side**2
+        for width in design.head:
+            self.head.extend([nn.Linear(inputs, width), nn.ReLU(), nn.BatchNorm1d(width)])
+            self.head.append(nn.Dropout(design.dropout))
+            inputs = width
+        self.classifier = Classifier(inputs, classes, design)
+
+    def encode(self, inputs: Sequence[Tensor]) -> list[Tensor]:
+        """Equation 1: the last maps of both streams, colour first."""
+        first, *others = (maps[-1] for maps in self.run_trunks(inputs))
+        return [torch.cat([first, *(self._resized(maps) for maps in others)], 1)]
+
+    def attend(self, maps: Tensor) -> tuple[Tensor, Tensor | None]:
+        """Equations 4 and 7: the weighed maps, and the spatial weights if there are any."""
+        if self.map_attention is not None:
+            maps = self.map_attention(maps) * maps
+        if self.spatial_attention is None:
+            return maps, None
+        weights = self.spatial_attention(maps)
+        return weights * maps, weights
+
+    def decide(self, encoded: Sequence[Tensor]) -> Output:
+        embedding = self.head(self.attend(encoded[0])[0])
+        logits = self.classifier(embedding)
+        channels = {"classifier": logits.float().softmax(1), "embedding": embedding}
+        return Output(channels, {"loss": logits})
+
+    def _resized(self, maps: Tensor) -> Tensor:
+        if self.trunk("depth").shapes[-1][-1] == self._side:
+            return maps
+        return functional.interpolate(maps, (self._side, self._side), mode="bilinear")
+
+
+def _gate(theta: Tensor, kind: str) -> Tensor:
+    return theta.softmax(1) if kind == "softmax" else theta.sigmoid()

@@ -1,0 +1,134 @@
+"""Zhang et al., RGB-D Face Recognition via Deep Complementary and Common Feature Learning."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from stages.models.networks.backbones.base import convolution
+from stages.models.networks.design import Design
+from stages.models.networks.network import Classifier, Network, Output, Trunk
+
+_POOLED_SIDE = 4
+_LOSSES = ("loss1", "loss2", "loss3")
+
+
+def pool(maps: Tensor, side: int) -> Tensor:
+    """Average maps of this side down to 4x4; from 14 that is GoogLeNet's 5x5 with stride 3."""
+    if side <= _POOLED_SIDE:
+        return maps
+    stride = side // _POOLED_SIDE
+    return functional.avg_pool2d(maps, side - (_POOLED_SIDE - 1) * stride, stride)
+
+
+class Branch(nn.Module):
+    """One of losses 1 to 3, after its pooling: a 1x1 convolution, FC1024 and a classifier."""
+
+    def __init__(self, design: Design, shape: tuple[int, ...], classes: int) -> None:
+        super().__init__()
+        width, side = shape[0], min(shape[-1], _POOLED_SIDE)
+        self.reduce: nn.Module = nn.Identity()
+        if side > 1:  # FC6 is a vector already.
+            reduced = max(design.features // 8, 1)
+            self.reduce, width = convolution(width, reduced, 1), reduced
+        self.dense = _dense(width * side * side, design.features)
+        self.classifier = Classifier(design.features, classes, design)
+        self._angular = bool(design.margin)
+
+    def forward(self, pooled: Tensor) -> tuple[Tensor, Tensor]:
+        """The features, before their ReLU, and the logits."""
+        features = self.dense(self.reduce(pooled).flatten(1))
+        return features, self.classifier(features if self._angular else features.relu())
+
+
+class JointUnit(nn.Module):
+    """Loss 4 (Fig. 5): FC1536 is a part from each stream, and the average of one from both."""
+
+    def __init__(self, design: Design, classes: int) -> None:
+        super().__init__()
+        part = design.features // 2
+        self.colour_own, self.colour_shared, self.depth_own, self.depth_shared = (
+            _dense(design.features, part) for _ in range(4)
+        )
+        self.classifier = Classifier(3 * part, classes, design)
+
+    def join(self, colour: Tensor, depth: Tensor) -> Tensor:
+        """FC1536, from the activations of the two FC1024 layers."""
+        shared = (self.colour_shared(colour) + self.depth_shared(depth)) / 2
+        return torch.cat([self.colour_own(colour), shared, self.depth_own(depth)], 1).relu()
+
+    def forward(self, colour: Tensor, depth: Tensor) -> Tensor:
+        return self.classifier(self.join(colour.relu(), depth.relu()))
+
+
+class ComplementaryNetwork(Network):
+    """Equation 1: a stream for each modality with losses 1 to 3, and loss 4 on both.
+
+    The baselines are the same without loss 4, and one stream on four channels.
+    """
+
+    def __init__(self, design: Design, classes: int) -> None:
+        super().__init__(design, shared=design.stacked or design.siamese, fc6=True)
+        self.branches = nn.ModuleDict()
+        for channel in design.channels:
+            self.branches.update(_branches(design, self.trunk(channel), classes, f"{channel}_"))
+        joined = design.fusion == "joint" and design.modality == "both"
+        self.joint = JointUnit(design, classes) if joined else None
+
+    def encode(self, inputs: Sequence[Tensor]) -> list[Tensor]:
+        if self.design.stacked:
+            streams = [self.trunk("shared")(torch.cat([inputs[0], inputs[1][..., :1]], 3))]
+        else:
+            streams = self.run_trunks(inputs)
+        return _pooled(self, streams)
+
+    def decide(self, encoded: Sequence[Tensor]) -> Output:
+        features, logits = {}, {}
+        for (name, branch), pooled in zip(self.branches.items(), encoded, strict=True):
+            features[name], logits[name] = branch(pooled)
+        channels = {channel: features[f"{channel}_loss3"] for channel in self.design.channels}
+        if self.joint is not None:
+            logits["loss4"] = self.joint(channels["rgb"], channels["depth"])
+        return Output(channels, logits)
+
+
+class CommonNetwork(Network):
+    """Equation 2: one network for colour and depth images alike.
+
+    An image's features are those of the FC layers of losses 1 and 2, side by side.
+    """
+
+    def __init__(self, design: Design, classes: int) -> None:
+        super().__init__(design, shared=True, fc6=True)
+        self.branches = nn.ModuleDict(_branches(design, self.trunk("shared"), classes))
+
+    def encode(self, inputs: Sequence[Tensor]) -> list[Tensor]:
+        return _pooled(self, self.run_trunks(inputs))
+
+    def decide(self, encoded: Sequence[Tensor]) -> Output:
+        features, logits = [], {}
+        for index, (name, branch) in enumerate(self.branches.items()):
+            # One batch of 2m images, so that batch norm sees the mixture that it will be used on.
+            found, scores = branch(torch.cat([encoded[index], encoded[index + len(_LOSSES)]]))
+            features.append(found)
+            logits[f"rgb_{name}"], logits[f"depth_{name}"] = scores.chunk(2)
+        colour, depth = torch.cat(features[:2], 1).chunk(2)
+        return Output({"rgb": colour, "depth": depth}, logits)
+
+
+def _dense(inputs: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, outputs, bias=False), nn.BatchNorm1d(outputs))
+
+
+def _branches(design: Design, trunk: Trunk, classes: int, prefix: str = "") -> dict[str, Branch]:
+    shapes = zip(_LOSSES, trunk.shapes, strict=True)
+    return {prefix + name: Branch(design, shape, classes) for name, shape in shapes}
+
+
+def _pooled(network: Network, streams: list[list[Tensor]]) -> list[Tensor]:
+    return [
+        pool(maps, shape[-1])
+        for channel, stream in zip(network.design.channels, streams, strict=True)
+        for maps, shape in zip(stream, network.trunk(channel).shapes, strict=True)
+    ]

@@ -1,0 +1,126 @@
+"""Everything that decides a network's layers and inputs. A checkpoint stores it whole."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args, get_origin, get_type_hints
+
+from stages.errors import UsageError
+
+Method = Literal["attention", "complementary", "common"]
+Modality = Literal["both", "rgb", "depth"]
+Normalisation = Literal["imagenet", "unit", "vgg-face", "vgg-face-bgr"]
+DepthEncoding = Literal["grey", "jet", "normals"]
+MapAttention = Literal["lstm", "dense", "none"]
+SpatialAttention = Literal["conv", "dense", "dense-max", "none"]
+LstmSteps = Literal["positions", "maps"]
+Gate = Literal["sigmoid", "softmax"]
+Fusion = Literal["joint", "separate", "four-channel"]
+
+_RANGES = {
+    "input_size": (32, 640),
+    "narrow": (1, 16),
+    "margin": (0, 1),
+    "lstm_layers": (1, 3),
+    "spatial_kernel": (1, 15),
+    "dropout": (0, 0.95),
+    "features": (2, 16384),
+    "auxiliary_weight": (0, 100),
+}
+
+
+@dataclass(frozen=True)
+class Design:
+    """A network. The defaults are the papers' own; docs/papers.md explains each choice.
+
+    Attributes:
+        method: Uppal et al.'s `attention`, or Zhang et al.'s `complementary` or `common`.
+        backbone: A name in `backbones.BACKBONES`.
+        narrow: The backbone's widths are divided by this.
+        input_size: The side of the images that the backbone sees.
+        normalise: What is subtracted from pixels, and what they are divided by.
+        depth_encoding: How depth becomes three channels.
+        modality: Both, or one stream alone.
+        siamese: Whether the two streams share one backbone's weights.
+        margin: ArcFace's angular margin in radians; 0 is the plain softmax loss.
+        map_attention: What weighs the feature maps.
+        lstm_steps: The LSTM reads one position at each step (Table II), or one map (the text).
+        lstm_layers: Table VII tries 1 to 3.
+        bidirectional: Table VII's BLSTM.
+        map_tanh: A tanh before the feature-map gate, as in the authors' code.
+        spatial_attention: What weighs the positions.
+        spatial_kernel: The side of its convolution.
+        gate: The equations' sigmoid, or Table II's softmax, for both attentions.
+        head: The widths of the attention network's hidden dense layers.
+        dropout: After each of those.
+        fusion: `joint` has loss 4; `separate` and `four-channel` are the baselines.
+        features: The width of FC1024. The joint unit's three parts have half of it each.
+        auxiliary_weight: Of losses 1 and 2, against 1 for the others.
+    """
+
+    method: Method = "attention"
+    backbone: str = "vgg16"
+    narrow: int = 1
+    input_size: int = 224
+    normalise: Normalisation = "imagenet"
+    depth_encoding: DepthEncoding = "grey"
+    modality: Modality = "both"
+    siamese: bool = False
+    margin: float = 0.0
+
+    map_attention: MapAttention = "lstm"
+    lstm_steps: LstmSteps = "positions"
+    lstm_layers: int = 1
+    bidirectional: bool = False
+    map_tanh: bool = False
+    spatial_attention: SpatialAttention = "conv"
+    spatial_kernel: int = 1
+    gate: Gate = "sigmoid"
+    head: tuple[int, ...] = (2048, 1024, 512)
+    dropout: float = 0.5
+
+    fusion: Fusion = "joint"
+    features: int = 1024
+    auxiliary_weight: float = 0.3
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "head", tuple(self.head))
+        check_fields(self, _RANGES)
+        if not 1 <= len(self.head) <= 8 or not all(2 <= width <= 16384 for width in self.head):
+            raise UsageError("--head must be 1 to 8 widths from 2 to 16384, such as 1024,512")
+        if self.spatial_kernel % 2 == 0:
+            raise UsageError("--spatial-kernel must be odd")
+        if self.modality != "both" and (self.method == "common" or self.stacked):
+            raise UsageError("common and four-channel networks need --modality both")
+        if self.stacked and self.depth_encoding != "grey":
+            raise UsageError("a four-channel input has room for --depth-encoding grey only")
+
+    @property
+    def modalities(self) -> tuple[str, ...]:
+        """The network's inputs, in order."""
+        return ("rgb", "depth") if self.modality == "both" else (self.modality,)
+
+    @property
+    def stacked(self) -> bool:
+        """Whether depth is a fourth channel of the colour image."""
+        return self.fusion == "four-channel"
+
+    @property
+    def channels(self) -> dict[str, str]:
+        """The network's outputs, each with the modality that it is made from."""
+        if self.method == "attention":
+            return {"classifier": self.modality, "embedding": self.modality}
+        return {"embedding": "both"} if self.stacked else {name: name for name in self.modalities}
+
+
+def flag(field: str) -> str:
+    """The command-line option that sets a field."""
+    return f"--{field.replace('_', '-')}"
+
+
+def check_fields(options: object, ranges: dict[str, tuple[float, float]]) -> None:
+    """Raise UsageError unless a dataclass's choices are known and its numbers within range."""
+    for name, hint in get_type_hints(type(options)).items():
+        value = getattr(options, name)
+        if get_origin(hint) is Literal and value not in get_args(hint):
+            raise UsageError(f"{flag(name)} is {value!r}; choose from {', '.join(get_args(hint))}")
+        if name in ranges and value is not None and not ranges[name][0] <= value <= ranges[name][1]:
+            raise UsageError(f"{flag(name)} must be from {ranges[name][0]} to {ranges[name][1]}")

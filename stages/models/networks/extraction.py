@@ -1,0 +1,110 @@
+"""The work of `extract` with checkpoints. Torch is imported only if a row needs computing."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from stages.errors import UsageError
+from stages.models.device import choose_gpu
+from stages.models.networks.checkpoint import Checkpoint
+from stages.parallel import Lazy
+from stages.shards.columns import crop_from_row, embedding_column, trained_column
+from stages.shards.file import Header
+from stages.shards.provenance import Step
+from stages.shards.table import MODALITIES, Table, rows_of
+
+if TYPE_CHECKING:
+    from stages.models.networks.inference import Trained
+
+VERSION = 1
+CLASSIFIER = "classifier"
+
+
+class CheckpointExtractor:
+    """Embeds rows with one checkpoint, or with one for each fold."""
+
+    takes, gives = "crops", "embeddings"
+
+    def __init__(
+        self, checkpoints: Sequence[Checkpoint], by_fold: bool, first: Header, device: str
+    ) -> None:
+        """`by_fold` keeps each checkpoint to its own fold; `first` heads a shard of the input."""
+        self._checkpoints = {one.fold if by_fold else None: one for one in checkpoints}
+        one = self._first = checkpoints[0]
+        if len(checkpoints) > 1 and (
+            len(self._checkpoints) < len(checkpoints)
+            or None in self._checkpoints
+            or any(other.design != one.design for other in checkpoints)
+        ):
+            raise UsageError(
+                "several checkpoints must be the folds of one run; to combine models, extract and "
+                "evaluate with each, and give the scores to fuse-scores"
+            )
+        self._channels = one.design.channels
+        # Another dataset's subject 7 is not this one's, so its classes would mean nothing there.
+        if not all(other.closed and other.dataset == first.name for other in checkpoints):
+            self._channels.pop(CLASSIFIER, None)
+        crop = next(step.options["crop"] for step in first.history if step.stage == "align")
+        if crop != one.crop:
+            raise UsageError(f"{one.path} was trained on, and needs, align --crop {one.crop}")
+        self._half = choose_gpu(device) is not None and _torch_has_gpu(device)
+        self._networks = {
+            fold: Lazy(partial(_load, checkpoint, device))
+            for fold, checkpoint in self._checkpoints.items()
+        }
+
+    def step(self, given: Header) -> Step:
+        design = self._first.design
+        options: dict[str, Any] = {
+            "channels": dict.fromkeys(self._channels, f"{design.method}-{design.backbone}"),
+            "modalities": self._channels,
+            "precision": "float16" if self._half else "float32",
+            "training": self._first.training,
+        }
+        if len(self._channels) == 1 or CLASSIFIER in self._channels:
+            options["main"] = next(iter(self._channels))
+        if design.method != "attention":
+            options |= {"score": "pearson", "shared_space": design.method == "common"}
+        if CLASSIFIER in self._channels:
+            classes = {str(fold or "all"): one.subjects for fold, one in self._checkpoints.items()}
+            options["classes"] = {CLASSIFIER: classes}
+        weights = {
+            "checkpoint" if fold is None else f"fold{fold}": one.sha256
+            for fold, one in self._checkpoints.items()
+        }
+        return Step("extract", VERSION, options, weights)
+
+    def compute(self, rows: Table) -> Table:
+        table = {f"{name}_error": rows[f"{name}_error"] for name in MODALITIES}
+        has = {name: rows[f"{name}_error"] == "" for name in MODALITIES}
+        has["both"] = has["rgb"] | has["depth"]
+        usable = np.flatnonzero(has[self._first.design.modality])
+        crops = [crop_from_row(row) for row in rows_of(rows)]
+        for fold, load in self._networks.items():
+            network = load()
+            for suffix, use in (("", "trained"), ("_validation", "validated")):
+                seen = [content in network.seen[use] for content in rows["digest"]]
+                table[trained_column(fold) + suffix] = np.array(seen)
+            if not len(usable):
+                continue
+            outputs = network([crops[index] for index in usable])
+            for channel, modality in self._channels.items():
+                column = np.full((len(crops), outputs[channel].shape[1]), np.nan, np.float32)
+                column[usable] = outputs[channel]
+                column[~has[modality]] = np.nan
+                table[embedding_column(channel, fold)] = column
+        return table
+
+
+def _load(checkpoint: Checkpoint, device: str) -> "Trained":
+    from stages.models.networks.inference import Trained
+
+    return Trained(checkpoint, device)
+
+
+def _torch_has_gpu(device: str) -> bool:
+    from stages.models.networks.devices import torch_device
+
+    return torch_device(device).type == "cuda"

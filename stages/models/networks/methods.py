@@ -1,0 +1,34 @@
+"""The table of methods, and building their networks."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import torch
+
+from stages.errors import ModelError, UsageError
+from stages.models.networks.attention import AttentionNetwork
+from stages.models.networks.checkpoint import Checkpoint
+from stages.models.networks.complementary import CommonNetwork, ComplementaryNetwork
+from stages.models.networks.design import Design
+from stages.models.networks.network import Network
+
+METHODS: dict[str, Callable[[Design, int], Network]] = {
+    "attention": AttentionNetwork,
+    "complementary": ComplementaryNetwork,
+    "common": CommonNetwork,
+}
+
+
+def build_network(design: Design, classes: int) -> Network:
+    """A design's network for this many subjects, with random weights."""
+    return METHODS[design.method](design, classes)
+
+
+def restore_network(checkpoint: Checkpoint, weights: Mapping[str, np.ndarray]) -> Network:
+    """A checkpoint's network with the weights that it holds, ready for use on the CPU."""
+    try:
+        network = build_network(checkpoint.design, len(checkpoint.subjects))
+        network.load_state_dict({name: torch.from_numpy(one) for name, one in weights.items()})
+    except (RuntimeError, UsageError) as error:
+        raise ModelError(f"{checkpoint.path} does not fit the network that it describes") from error
+    return network.eval()

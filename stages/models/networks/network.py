@@ -1,0 +1,139 @@
+"""What the three methods share: backbones that take pixels, and classifiers with their loss."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from stages.errors import UsageError
+from stages.models.networks.backbones import build_backbone
+from stages.models.networks.design import Design
+
+MARGIN_SCALE = 30.0
+# The mean and the deviation of R, G and B, on the scale 0 to 255.
+_VGG_FACE = ((129.186, 104.762, 93.594), (1.0, 1.0, 1.0))
+_STATISTICS = {
+    "imagenet": ((123.675, 116.28, 103.53), (58.395, 57.12, 57.375)),
+    "unit": ((0.0, 0.0, 0.0), (255.0, 255.0, 255.0)),
+    "vgg-face": _VGG_FACE,
+    "vgg-face-bgr": _VGG_FACE,
+}
+
+
+class Output(NamedTuple):
+    """A batch's embeddings by channel, and its logits by the name of their loss."""
+
+    channels: dict[str, Tensor]
+    logits: dict[str, Tensor]
+
+
+class Trunk(nn.Module):
+    """A backbone behind its preprocessing: it takes (n, side, side, channels) pixels, 0 to 255.
+
+    Attributes:
+        shapes: The (channels, height, width) of the three maps that it gives.
+    """
+
+    def __init__(self, design: Design, fc6: bool = False) -> None:
+        super().__init__()
+        mean, deviation = (
+            (*values, sum(values) / 3) if design.stacked else values
+            for values in _STATISTICS[design.normalise]
+        )
+        self.mean, self.deviation = (nn.Buffer(torch.tensor(one)) for one in (mean, deviation))
+        self._order = [2, 1, 0, 3][: len(mean)] if design.normalise == "vgg-face-bgr" else None
+        self.backbone = build_backbone(design.backbone, len(mean), design.narrow)
+        self.shapes = self._measure(design)
+        if fc6:
+            self.backbone.add_fc6(self.shapes[-1][-1])
+            self.shapes = self._measure(design)
+
+    def forward(self, pixels: Tensor) -> list[Tensor]:
+        images = (pixels.float() - self.mean) / self.deviation
+        if self._order:
+            images = images[..., self._order]
+        return self.backbone(images.permute(0, 3, 1, 2))
+
+    def _measure(self, design: Design) -> list[tuple[int, ...]]:
+        side = design.input_size
+        try:
+            maps = self.eval()(torch.zeros(0, side, side, len(self.mean)))
+        except RuntimeError as error:
+            raise UsageError(f"--input-size {side} is too small for {design.backbone}") from error
+        self.train()
+        return [tuple(one.shape[1:]) for one in maps]
+
+
+class Classifier(nn.Linear):
+    """The last layer. For a margin loss its logits are scaled cosines."""
+
+    def __init__(self, features: int, classes: int, design: Design) -> None:
+        super().__init__(features, classes, bias=not design.margin)
+
+    def forward(self, features: Tensor) -> Tensor:
+        if self.bias is not None:
+            return super().forward(features)
+        unit = functional.normalize
+        return MARGIN_SCALE * functional.linear(unit(features), unit(self.weight))
+
+
+class Network(nn.Module):
+    """A method's network, in two halves so that frozen backbones need run only once.
+
+    Attributes:
+        trunks: The backbones, by the input that they take, or `shared`.
+    """
+
+    def __init__(self, design: Design, shared: bool, fc6: bool = False) -> None:
+        super().__init__()
+        self.design = design
+        names = ("shared",) if shared else design.modalities
+        self.trunks = nn.ModuleDict({name: Trunk(design, fc6) for name in names})
+
+    def trunk(self, modality: str) -> Trunk:
+        """The backbone that takes a modality."""
+        trunk = self.trunks[modality if modality in self.trunks else "shared"]
+        assert isinstance(trunk, Trunk)
+        return trunk
+
+    def run_trunks(self, inputs: Sequence[Tensor]) -> list[list[Tensor]]:
+        """Each modality's three maps. A shared backbone sees both modalities in one batch."""
+        if "shared" in self.trunks and len(inputs) == 2:
+            halves = [maps.chunk(2) for maps in self.trunks["shared"](torch.cat(list(inputs)))]
+            return [list(maps) for maps in zip(*halves, strict=True)]
+        names = self.design.modalities
+        return [self.trunk(name)(one) for name, one in zip(names, inputs, strict=True)]
+
+    def encode(self, inputs: Sequence[Tensor]) -> list[Tensor]:
+        """All that the rest of the network needs from the backbones, one row per capture."""
+        raise NotImplementedError
+
+    def decide(self, encoded: Sequence[Tensor]) -> Output:
+        """The rest of the network."""
+        raise NotImplementedError
+
+    def forward(self, inputs: Sequence[Tensor], encoded: bool = False) -> Output:
+        """Run on one batch for each of the design's modalities, or on what `encode` gave."""
+        return self.decide(inputs if encoded else self.encode(inputs))
+
+    def loss(self, output: Output, labels: Tensor) -> Tensor:
+        """The sum of all losses, as in Zhang et al.'s equations 1 and 2, averaged over rows."""
+        terms = [
+            cross_entropy(logits, labels, self.design.margin)
+            * (self.design.auxiliary_weight if name.endswith(("loss1", "loss2")) else 1)
+            for name, logits in output.logits.items()
+        ]
+        return torch.stack(terms).sum()
+
+
+def cross_entropy(logits: Tensor, labels: Tensor, margin: float) -> Tensor:
+    """The softmax loss; with a margin, ArcFace's, which widens the angle to the true class."""
+    logits = logits.float()
+    if margin:
+        cosine = (logits.gather(1, labels[:, None]) / MARGIN_SCALE).clamp(-1 + 1e-6, 1 - 1e-6)
+        # Past 180 degrees the cosine would rise again, and reward the worst samples.
+        widened = (cosine.acos() + margin).clamp(max=torch.pi).cos()
+        logits = logits.scatter(1, labels[:, None], MARGIN_SCALE * widened)
+    return functional.cross_entropy(logits, labels)

@@ -1,0 +1,98 @@
+"""Loading starting weights into a network's backbones."""
+
+import re
+from pathlib import Path
+
+import h5py
+import torch
+from torch import Tensor, nn
+
+from stages.errors import ModelError
+from stages.models.networks.network import Network
+from stages.models.networks.start import KERAS_SUFFIX, Start
+from stages.models.networks.tensors import opened
+
+# What timm and torchvision call FC6.
+_FC6 = ("pre_logits.fc1", "classifier.0", "classifier.1", "fc6")
+
+
+def load_start(network: Network, start: Start) -> dict[str, set[str]]:
+    """Fill every backbone. Returns the captures behind the weights, if `train` made them."""
+    if start.random:
+        return {}
+    seen: dict[str, set[str]] = {}
+    if start.checkpoint:
+        arrays, seen = start.checkpoint.read()
+        stored = {name: torch.from_numpy(array) for name, array in arrays.items()}
+    elif start.file.suffix.lower() == KERAS_SUFFIX:
+        stored = _read_keras(start.file)
+    else:
+        with opened(start.file, "pt") as file:
+            stored = {name: file.get_tensor(name) for name in file.offset_keys()}
+    for name in network.trunks:
+        backbone = network.trunk(name).backbone
+        own = _stream_of(stored, name) if start.checkpoint else _renamed(stored, backbone)
+        _fill(backbone, own, f"{start.label} does not fit the backbone {network.design.backbone}")
+    return seen
+
+
+def _stream_of(stored: dict[str, Tensor], wanted: str) -> dict[str, Tensor]:
+    """A checkpoint's backbone for the same modality, or else its first."""
+    for name in (wanted, "shared", "rgb", "depth"):
+        prefix = f"trunks.{name}.backbone."
+        if own := {k.removeprefix(prefix): v for k, v in stored.items() if k.startswith(prefix)}:
+            break
+    return own
+
+
+def _renamed(stored: dict[str, Tensor], backbone: nn.Module) -> dict[str, Tensor]:
+    """Add our names for VGG-Face's conv1_1 to conv5_3, and for FC6."""
+    theirs = sorted({name[:7] for name in stored if re.match(r"conv\d_\d\.", name)})
+    ours = [name for name, layer in backbone.named_modules() if isinstance(layer, nn.Conv2d)]
+    names = dict(zip(theirs, ours, strict=False)) | dict.fromkeys(_FC6, "fc6.0")
+    return stored | {
+        f"{new}.{part}": stored[f"{old}.{part}"]
+        for old, new in names.items()
+        for part in ("weight", "bias")
+        if f"{old}.{part}" in stored
+    }
+
+
+def _fill(backbone: nn.Module, stored: dict[str, Tensor], complaint: str) -> None:
+    state = backbone.state_dict()
+    for name, wanted in state.items():
+        found = stored.get(name)
+        if name.startswith("fc6.") or name.endswith("num_batches_tracked"):  # Both are optional.
+            if found is not None and found.numel() == wanted.numel():
+                wanted.copy_(found.reshape(wanted.shape))
+            continue
+        if found is None:
+            raise ModelError(f"{complaint}: it has no {name}")
+        if found.ndim == wanted.ndim == 4 and (found.shape[1], wanted.shape[1]) == (3, 4):
+            found = torch.cat([found, found.mean(1, keepdim=True)], 1)  # Depth starts as grey.
+        if found.shape != wanted.shape:
+            raise ModelError(
+                f"{complaint}: {name} is {tuple(found.shape)}, not {tuple(wanted.shape)}"
+            )
+        wanted.copy_(found)
+
+
+def _read_keras(path: Path) -> dict[str, Tensor]:
+    """The convolutions of a keras-vggface file, turned from Keras's axes to torch's."""
+    stored = {}
+
+    def visit(name: str, item: object) -> None:
+        layer = re.search(r"conv\d_\d", name)
+        if layer and isinstance(item, h5py.Dataset) and item.size <= 3 * 3 * 512 * 512:
+            values = torch.from_numpy(item[()])
+            if values.ndim == 4:
+                stored[f"{layer[0]}.weight"] = values.permute(3, 2, 0, 1)
+            else:
+                stored[f"{layer[0]}.bias"] = values
+
+    try:
+        with h5py.File(path, "r") as file:
+            file.visititems(visit)
+    except (OSError, TypeError, RuntimeError) as error:
+        raise ModelError(f"{path} is damaged, or is not a Keras weights file") from error
+    return stored

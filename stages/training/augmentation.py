@@ -1,0 +1,93 @@
+"""The random warps of Uppal et al., Table I. `augment` stores them; `train` draws them anew."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from stages.errors import UsageError
+
+ROLE = "augmented"
+SOURCE = "labels/source"
+MAX_FACTOR = 100
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    """How a capture becomes `factor` samples: itself, and copies that take the warps in turn.
+
+    Attributes:
+        factor: Samples for each capture; 1 makes no copies.
+        rotation: Degrees either way; 0 leaves this warp out, as it does the next two.
+        shear: Degrees either way.
+        perspective: 0.5 is the paper's 50 to 150%.
+        mirror: Whether copies may be mirrored.
+        preset: With `paper`, perspective makes one edge of the face that share of the opposite
+            one, and half of all copies are mirrored. With `authors-code` it scales each axis,
+            and the mirror is a copy of its own.
+    """
+
+    factor: int = 4
+    rotation: float = 30.0
+    shear: float = 16.0
+    perspective: float = 0.5
+    mirror: bool = True
+    preset: str = "paper"
+
+    def __post_init__(self) -> None:
+        limits = {"rotation": 180, "shear": 60, "perspective": 0.7}
+        for name, most in limits.items():
+            if not 0 <= getattr(self, name) <= most:
+                raise UsageError(f"--{name} must be from 0 to {most}")
+        if not 1 <= self.factor <= MAX_FACTOR:
+            raise UsageError(f"--factor must be from 1 to {MAX_FACTOR}")
+        if self.preset not in ("paper", "authors-code"):
+            raise UsageError(f"--preset is {self.preset!r}; it must be paper or authors-code")
+        if self.factor > 1 and not self._kinds:
+            raise UsageError("every warp is switched off, so copies would equal their originals")
+
+    @classmethod
+    def of(cls, preset: str, options: Mapping[str, Any]) -> "Augmentation":
+        """A preset's defaults, but for those of `options` that name a field and are not None."""
+        changes = {f.name: options[f.name] for f in fields(cls) if options.get(f.name) is not None}
+        return cls(**{"factor": 5 if preset == "authors-code" else 4, "preset": preset} | changes)
+
+    def draw(self, key: str, copy: int, seed: int, epoch: int = 0) -> np.ndarray:
+        """A capture's warp, on a plane where the face spans -1 to 1. Copy 0 is the original.
+
+        It depends on the arguments alone, and so not on workers, shards or the rows beside it.
+        """
+        matrix = np.eye(3)
+        if not copy:
+            return matrix
+        random = Random(f"{seed} {epoch} {key} {copy}")
+        kind = self._kinds[(copy - 1) % len(self._kinds)]
+        amount = random.uniform(-1, 1)
+        if kind == "rotation":
+            angle = math.radians(amount * self.rotation)
+            matrix[:2, :2] = (math.cos(angle), -math.sin(angle)), (math.sin(angle), math.cos(angle))
+        elif kind == "shear":
+            matrix[0, 1] = math.tan(math.radians(amount * self.shear))
+        elif kind == "perspective" and self.preset == "paper":
+            share = 1 + amount * self.perspective
+            matrix[2, int(random.random() < 0.5)] = _sign(random) * (1 - share) / (1 + share)
+        elif kind == "perspective":
+            matrix[0, 0] += amount * self.perspective
+            matrix[1, 1] += random.uniform(-1, 1) * self.perspective
+        if kind == "mirror" or (self.mirror and self.preset == "paper" and _sign(random) < 0):
+            matrix[0] *= -1
+        return matrix
+
+    @cached_property
+    def _kinds(self) -> list[str]:
+        kinds = [name for name in ("rotation", "shear", "perspective") if getattr(self, name)]
+        alone = self.mirror and (self.preset == "authors-code" or not kinds)
+        return ["mirror", *kinds] if alone else kinds
+
+
+def _sign(random: Random) -> int:
+    return 1 if random.random() < 0.5 else -1

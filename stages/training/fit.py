@@ -1,0 +1,137 @@
+"""Carrying out a job: from its rows to its checkpoint."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from stages.errors import RgbdError
+from stages.models.networks.checkpoint import Record, write_checkpoint
+from stages.models.networks.devices import half_precision, moved, staged
+from stages.models.networks.methods import build_network
+from stages.models.networks.network import Network
+from stages.models.networks.weights import load_start
+from stages.settings import Settings
+from stages.training.augmentation import Augmentation
+from stages.training.job import UNWARPED, Job
+from stages.training.journal import Journal, describe_epoch
+from stages.training.loop import Loop
+from stages.training.ranks import Ranks
+from stages.training.samples import CropSamples, FixedSamples, Samples
+
+log = logging.getLogger(__name__)
+
+_MOST_LOADERS = 4
+
+
+def fit(job: Job, path: Path, ranks: Ranks, settings: Settings) -> None:
+    """Train, or go on training, and write the checkpoint at `path`."""
+    recipe, selection = job.recipe, job.selection
+    with _torch_for(job, settings):
+        network = build_network(recipe.design, len(selection.subjects))
+        seen = load_start(network, recipe.start)
+        loop = make_loop(job, network.to(ranks.device), ranks, path.parent, settings.workers)
+        journal = Journal(loop, path)
+        journal.resume()
+        if ranks.leads:
+            log.info(_opening(job, loop))
+        loop.run(journal.update if ranks.leads else lambda: None)
+    if not ranks.leads:
+        return
+    progress = loop.progress
+    record = Record(
+        key=path.stem,
+        design=recipe.design,
+        subjects=selection.subjects.tolist(),
+        closed=job.fold.closed,
+        dataset=job.dataset,
+        crop=job.made_by("align").options["crop"],
+        fold=job.fold.number,
+        training=job.describe(),
+        curve=progress.curve,
+        epoch=progress.best + 1,
+    )
+    used = {"trained": selection.captures, "validated": selection.validation}
+    seen = {use: {*seen.get(use, ()), *job.labels["digest"][rows]} for use, rows in used.items()}
+    journal.write_curve()
+    write_checkpoint(path, record, loop.final_weights(), seen)
+    journal.discard_state()
+    log.info("kept %s", describe_epoch(progress.curve[progress.best]))
+
+
+def make_loop(job: Job, network: Network, ranks: Ranks, folder: Path, workers: int) -> Loop:
+    """Read the job's rows into scratch files in `folder`, and set up the loop on them."""
+    design, schedule = job.recipe.design, job.recipe.schedule
+    network.trunks.requires_grad_(not schedule.freeze)
+
+    @torch.no_grad()
+    def encode(inputs: list[np.ndarray]) -> list[np.ndarray]:
+        with half_precision(ranks.device):
+            encoded = network.encode(moved(staged(inputs, ranks.device), ranks.device))
+        return [one.cpu().numpy() for one in encoded]
+
+    def samples_of(rows: np.ndarray, augmentation: Augmentation) -> Samples:
+        classes = np.searchsorted(job.selection.subjects, job.labels["subject"][rows])
+        cut = CropSamples(job.crops, rows, classes, design, augmentation, job.seed, folder, workers)
+        if not schedule.freeze:
+            return cut
+        network.trunks.eval()
+        return FixedSamples.computed(cut, encode, schedule.batch_size, folder)
+
+    held = job.selection.validation
+    validation = samples_of(held, UNWARPED) if len(held) else None
+    loaders = min(workers, _MOST_LOADERS) if ranks.device.type == "cuda" else 1
+    samples = samples_of(job.rows, job.on_the_fly)
+    return Loop(network, schedule, samples, validation, job.seed, ranks, loaders)
+
+
+def estimate_seconds(job: Job, settings: Settings) -> float:
+    """How long a job would take on this CPU, from timing its two halves on a few samples."""
+    design, schedule = job.recipe.design, job.recipe.schedule
+    with _torch_for(job, settings), torch.no_grad():
+        network = build_network(design, len(job.selection.subjects)).eval()
+        inputs = [torch.zeros(1, design.input_size, design.input_size, 3)] * len(design.modalities)
+        network(inputs)  # The first call also prepares the kernels.
+        started = time.perf_counter()
+        encoded = network.encode(inputs)
+        halfway = time.perf_counter()
+        network.decide([one.repeat(schedule.batch_size, 1, 1, 1) for one in encoded])
+        backbones, rest = halfway - started, time.perf_counter() - halfway
+    steps = schedule.total_steps(job.samples)
+    # A backward pass costs about two forward ones.
+    passes = job.samples if schedule.freeze else 3 * steps * min(schedule.batch_size, job.samples)
+    return passes * backbones + 3 * steps * rest
+
+
+@contextmanager
+def _torch_for(job: Job, settings: Settings) -> Iterator[None]:
+    """Seed torch and set its threads for a job, and put both back afterwards."""
+    threads = torch.get_num_threads()
+    # A small network's layers are too small to share out, and the loader wants a core too.
+    small = job.recipe.size == "small" and job.recipe.start.random
+    torch.set_num_threads(settings.jobs or (1 if small else threads))
+    repeatable = torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True)
+    try:
+        with torch.random.fork_rng(devices=[]), repeatable:
+            torch.default_generator.manual_seed(job.seed % 2**63)
+            yield
+    except torch.OutOfMemoryError as error:
+        raise RgbdError("out of GPU memory: lower --batch-size, or give --freeze") from error
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _opening(job: Job, loop: Loop) -> str:
+    selection, recipe, done = job.selection, job.recipe, loop.progress.step
+    held = f"{len(selection.validation)} held out" if len(selection.validation) else "none held out"
+    return (
+        ("" if job.fold.number is None else f"fold {job.fold.number}: ")
+        + f"{recipe.design.method} ({recipe.size}, {recipe.design.backbone}, {recipe.start.label} "
+        + f"weights) on {len(selection.captures)} captures of {len(selection.subjects)} subjects, "
+        + f"{held}; {loop.total_steps} steps"
+        + (f", resuming after {done}" if done else "")
+    )

@@ -1,0 +1,143 @@
+"""Each method's defaults by preset and size, and a user's changes to them."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Literal, get_args
+
+from stages.errors import UsageError
+from stages.models.networks.backbones import entry_of
+from stages.models.networks.design import Design, Method, flag
+from stages.models.networks.start import RANDOM, Start
+from stages.training.augmentation import Augmentation
+from stages.training.schedule import Schedule
+
+Preset = Literal["paper", "authors-code"]
+Size = Literal["full", "small"]
+
+_ZHANG: dict[str, Any] = {
+    "backbone": "inception-v2",
+    "input_size": 256,
+    "optimiser": "sgd",
+    "rate": 0.045,
+    "decay_steps": 6000,
+    "weight_decay": 2e-4,
+    "batch_size": 32,
+}
+_FULL: dict[str, dict[str, Any]] = {
+    "attention": {},
+    "complementary": _ZHANG,
+    # 16 captures are the paper's 32 images, and the features come from losses 1 and 2.
+    "common": _ZHANG | {"batch_size": 16, "auxiliary_weight": 1.0},
+}
+_AUTHORS_CODE: dict[str, Any] = {
+    "normalise": "unit",
+    "depth_encoding": "jet",
+    "map_tanh": True,
+    "spatial_kernel": 7,
+    "head": (1024, 1024),
+    "dropout": 0.0,
+    "epochs": 300,
+    "patience": 5,
+}
+_ANY_SMALL = {
+    "backbone": "tiny",
+    "decay_steps": None,
+    "decay_count": 30,
+    "epochs": 30,
+    "steps": 1500,
+}
+_SMALL: dict[str, dict[str, Any]] = {
+    "attention": _ANY_SMALL | {"rate": 2e-3},
+    "complementary": _ANY_SMALL | {"features": 128},
+    "common": _ANY_SMALL | {"features": 128},
+}
+_SMALL_HEAD_DIVISOR = 8
+_ATTENTION_ONLY = {
+    *("map_attention", "lstm_steps", "lstm_layers", "bidirectional", "map_tanh"),
+    *("spatial_attention", "spatial_kernel", "gate", "head", "dropout"),
+}
+_FOREIGN = {
+    "attention": {"fusion", "features", "auxiliary_weight"},
+    "complementary": _ATTENTION_ONLY,
+    "common": _ATTENTION_ONLY | {"fusion", "siamese"},
+}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All choices of one training run but its data and its seed."""
+
+    design: Design
+    schedule: Schedule
+    augmentation: Augmentation
+    start: Start
+    preset: Preset
+    size: Size
+
+    def describe(self) -> dict[str, Any]:
+        """As checkpoints and results record it."""
+        return {
+            "method": self.design.method,
+            "preset": self.preset,
+            "size": self.size,
+            "weights": self.start.label,
+            "design": asdict(self.design) | {"head": list(self.design.head)},
+            "schedule": asdict(self.schedule),
+            "augmentation": asdict(self.augmentation),
+        }
+
+
+def make_recipe(
+    method: Method = "attention",
+    preset: Preset = "paper",
+    size: Size = "full",
+    options: Mapping[str, Any] | None = None,
+) -> Recipe:
+    """A method's recipe.
+
+    Args:
+        options: Changes, by the name of a field of Design, Schedule or Augmentation, or
+            `weights`. A value of None is no change.
+    """
+    for name, value, kind in (
+        ("method", method, Method),
+        ("preset", preset, Preset),
+        ("size", size, Size),
+    ):
+        if value not in get_args(kind):
+            raise UsageError(f"--{name} is {value!r}; choose from {', '.join(get_args(kind))}")
+    if preset == "authors-code" and method != "attention":
+        raise UsageError("--preset authors-code is for attention: Zhang et al. released no code")
+    changes = {name: value for name, value in (options or {}).items() if value is not None}
+    named = Start(str(changes.pop("weights"))) if "weights" in changes else None
+    known = {field.name for kind in (Design, Schedule, Augmentation) for field in fields(kind)}
+    for name in changes.keys() - (known - _FOREIGN[method] - {"method", "preset"}):
+        raise UsageError(f"{flag(name)} is not an option of --method {method}")
+
+    values: dict[str, Any] = {"method": method} | _FULL[method]
+    implied = named.implied() if named else {}
+    if preset == "authors-code":
+        values |= _AUTHORS_CODE
+        if not (named and named.checkpoint):
+            implied.pop("normalise", None)  # The code only divides by 255, whatever the weights.
+    if size == "small":
+        head = tuple(width // _SMALL_HEAD_DIVISOR for width in values.get("head", Design.head))
+        values |= _SMALL[method] | {"head": head}
+    entry = entry_of((values | implied | changes).get("backbone", Design.backbone))
+    if size == "small":
+        values |= {"narrow": entry.narrow, "input_size": entry.small_input}
+    elif entry.full_input:
+        values["input_size"] = entry.full_input
+    if changes.keys() & {"epochs", "steps"}:
+        values |= {"epochs": None, "steps": None}
+    values |= implied | changes
+
+    design, schedule = Design(**_own(Design, values)), Schedule(**_own(Schedule, values))
+    start = named or Start(entry.weights if design.narrow == 1 else RANDOM)
+    if schedule.freeze and start.random:
+        raise UsageError("--freeze would keep random weights: give --weights too")
+    return Recipe(design, schedule, Augmentation.of(preset, changes), start, preset, size)
+
+
+def _own(kind: type, values: dict[str, Any]) -> dict[str, Any]:
+    return {field.name: values[field.name] for field in fields(kind) if field.name in values}
