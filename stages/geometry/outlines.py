@@ -56,7 +56,7 @@ def outlines_of(rgb: np.ndarray, depth: np.ndarray) -> Outlines:
 def agree(sample: Sequence[Outlines]) -> bool:
     """Whether the outlines distinctly fit best within a cell of where they lie."""
     scores = _scores(sample, 1)
-    return _contrast(scores) > DISTINCT and _best_near(scores, 1) == scores.max()
+    return _contrast(scores) > DISTINCT and _best_near(scores, 1) == float(scores.max())
 
 
 def misfit(sample: Sequence[Outlines], slack: int) -> Misfit | None:
