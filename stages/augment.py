@@ -1,6 +1,8 @@
 """`augment`: warped copies of a protocol's training crops join the set."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,16 +11,14 @@ from stages.datasets.protocols import load_protocol
 from stages.errors import RgbdError, UsageError
 from stages.geometry.projective import warp_crop
 from stages.hashing import digest
-from stages.models.networks.checkpoint import SUFFIX as CHECKPOINT_SUFFIX
 from stages.settings import Settings
 from stages.shards.columns import crop_from_row, crop_to_row
-from stages.shards.companions import with_companions
 from stages.shards.file import Header, Shard
 from stages.shards.provenance import Step
 from stages.shards.runner import describe_rows, produce
-from stages.shards.sets import require_kind
+from stages.shards.sets import CHECKPOINT_SUFFIX, require_kind
 from stages.shards.store import obtain
-from stages.shards.stream import Production, Source, Stream
+from stages.shards.stream import Source, Stream
 from stages.shards.table import Row, Table, from_rows, rows_of, take
 from stages.training.augmentation import ROLE, SOURCE, Augmentation
 from stages.training.rows import folds_of, is_augmented, read_labels, rows_by_shard
@@ -54,7 +54,9 @@ def augment(
     rule = load_protocol(protocol)
     step = Step("augment", VERSION, asdict(augmentation) | {"protocol": rule.name}, seed=seed)
 
-    def copy_rows(task: tuple[Shard, np.ndarray]) -> Shard:
+    def copy_rows(task: Path | tuple[Shard, np.ndarray]) -> Shard | Path:
+        if isinstance(task, Path):
+            return task
         given, chosen = task
         before = given.header
         header = Header(
@@ -69,8 +71,8 @@ def augment(
 
         return obtain(settings.work, header, make)
 
-    def production() -> Production:
-        incoming, originals = Stream.of(crops), []
+    def tasks() -> Iterator[Path | tuple[Shard, np.ndarray]]:
+        originals = []
         for path in incoming:
             if path.suffix != CHECKPOINT_SUFFIX:
                 shard = Shard.open(path)
@@ -78,25 +80,18 @@ def augment(
                 if not is_augmented(shard):
                     originals.append(path)
                     yield path
-        whole = incoming.finish().require("crops")
-        source = replace(whole, files=tuple(originals))
+        source = replace(incoming.finish(), files=tuple(originals)).require("crops")
         labels = read_labels(source)
-        wanted = np.zeros(len(labels["id"]), bool)
-        for one in folds_of(labels, rule, fold):
-            wanted[one.train] = True
-        wanted &= (labels["rgb_error"] == "") | (labels["depth_error"] == "")
+        rows = np.unique(np.concatenate([one.train for one in folds_of(labels, rule, fold)]))
+        rows = rows[(labels["rgb_error"][rows] == "") | (labels["depth_error"][rows] == "")]
+        if not len(rows):
+            raise RgbdError(f"none of the captures that {rule.name} trains on is usable")
         piece = SHARD_ROWS // (augmentation.factor - 1)
-        tasks = [
-            (shard, rows[start : start + piece])
-            for shard, rows in rows_by_shard(source, np.flatnonzero(wanted))
-            for start in range(0, len(rows), piece)
-        ]
-        if not tasks:
-            raise RgbdError(f"none of the captures that {protocol} trains on is usable")
-        copies = produce(copy_rows, tasks, lambda: source, settings)
-        return (yield from with_companions(originals, copies))
+        for shard, own in rows_by_shard(source, rows):
+            yield from ((shard, own[start : start + piece]) for start in range(0, len(own), piece))
 
-    return Stream(production())
+    incoming = Stream.of(crops)
+    return Stream(produce(copy_rows, tasks(), incoming.finish, settings))
 
 
 def _copy(row: Row, number: int, augmentation: Augmentation, seed: int) -> Row:

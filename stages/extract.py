@@ -1,7 +1,6 @@
 """`extract`: crops become one embedding per channel."""
 
 from collections.abc import Iterable, Sequence
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -9,15 +8,14 @@ import numpy as np
 from stages.errors import ShardError, UsageError
 from stages.models.device import choose_onnx_gpu
 from stages.models.embedders import load_embedder
-from stages.models.networks.checkpoint import SUFFIX, Checkpoint
+from stages.models.networks.checkpoint import Checkpoint
 from stages.models.networks.extraction import CheckpointExtractor
 from stages.settings import Settings
 from stages.shards.columns import crop_from_row, embedding_column
-from stages.shards.companions import with_companions
 from stages.shards.file import Header, Shard
 from stages.shards.provenance import Step
-from stages.shards.runner import map_rows
-from stages.shards.sets import require_kind
+from stages.shards.runner import RowWork, map_rows
+from stages.shards.sets import CHECKPOINT_SUFFIX, require_kind
 from stages.shards.stream import Production, Source, Stream
 from stages.shards.table import Table, rows_of
 
@@ -41,43 +39,45 @@ def extract(
     """
     settings = settings or Settings()
     names = [str(model)] if isinstance(model, str | Path) else [str(name) for name in model]
-    named = [Checkpoint.open(name) for name in names if len(names) > 1 or name.endswith(SUFFIX)]
+    named = [
+        Checkpoint.open(name)
+        for name in names
+        if len(names) > 1 or name.endswith(CHECKPOINT_SUFFIX)
+    ]
     plain = None if named else Extractor(names[0], str(depth_model or ""), settings)
 
     def production() -> Production:
         incoming = Stream.of(crops)
         files, piped = iter(incoming), []
-        while (first := next(files, None)) and first.suffix == SUFFIX:
+        while (first := next(files, None)) and first.suffix == CHECKPOINT_SUFFIX:
             piped.append(first)
         if first is None:
             raise ShardError("the input holds no shards; a checkpoint alone goes with --model")
-        shards = Stream(_only_shards(chain([first], files), incoming))
+        work: RowWork
         if plain and not (piped and names == ["default"]):
-            return (yield from _all_of(map_rows(plain, shards, settings)))
-        if depth_model:
+            work, checkpoints = plain, []
+        elif depth_model:
             raise UsageError("--depth-model cannot be combined with a checkpoint's own channels")
-        checkpoints = named or [Checkpoint.open(path) for path in piped]
-        header = Shard.open(first).header
-        require_kind(first, header, "crops")
-        work = CheckpointExtractor(checkpoints, len(named) != 1, header, settings.device)
-        paths = [checkpoint.path for checkpoint in checkpoints]
-        yield from paths
-        return (yield from with_companions(paths, _all_of(map_rows(work, shards, settings))))
+        else:
+            checkpoints = named or [Checkpoint.open(path) for path in piped]
+            header = Shard.open(first).header
+            require_kind(first, header, "crops")
+            work = CheckpointExtractor(checkpoints, len(named) != 1, header, settings.device)
+        ahead = [*(checkpoint.path for checkpoint in checkpoints), first]
+        embeddings = map_rows(work, Stream(_followed_by_shards(ahead, files, incoming)), settings)
+        yield from embeddings
+        return embeddings.sets()
 
     return Stream(production())
 
 
-def _only_shards(files: Iterable[Path], origin: Stream) -> Production:
-    for file in files:
-        if file.suffix == SUFFIX:
+def _followed_by_shards(ahead: list[Path], rest: Iterable[Path], origin: Stream) -> Production:
+    yield from ahead
+    for file in rest:
+        if file.suffix == CHECKPOINT_SUFFIX:
             raise UsageError(f"{file} must come before the shards, or be given with --model")
         yield file
     return origin.sets()
-
-
-def _all_of(stream: Stream) -> Production:
-    yield from stream
-    return stream.sets()
 
 
 class Extractor:
@@ -87,6 +87,7 @@ class Extractor:
 
     def __init__(self, model: str, depth_model: str, settings: Settings) -> None:
         gpu = choose_onnx_gpu(settings.device)
+        self._precision = "float32" if gpu is None else "float16"
         depth_model = depth_model or ("baseline" if model == "baseline" else "default")
         self._embedders = {
             "rgb": load_embedder("rgb", model, settings, gpu),
@@ -97,7 +98,7 @@ class Extractor:
         used = (channel for channel in self._embedders if given.facts["usable"][channel])
         weights = {channel: sha for channel in used if (sha := self._embedders[channel].weights())}
         names = {channel: embedder.name for channel, embedder in self._embedders.items()}
-        return Step("extract", VERSION, {"channels": names, "precision": "float32"}, weights)
+        return Step("extract", VERSION, {"channels": names, "precision": self._precision}, weights)
 
     def compute(self, rows: Table) -> Table:
         crops = [crop_from_row(row) for row in rows_of(rows)]

@@ -10,11 +10,11 @@ from typing import Any
 from stages.datasets.protocols import load_protocol
 from stages.errors import ModelError, UsageError
 from stages.files import replacing
-from stages.models.networks.checkpoint import SUFFIX, Checkpoint
+from stages.models.networks.checkpoint import Checkpoint
 from stages.models.networks.design import Method
 from stages.settings import Settings
 from stages.shards.lock import working_in
-from stages.shards.sets import ShardSet
+from stages.shards.sets import CHECKPOINT_SUFFIX, ShardSet
 from stages.shards.stream import Production, Source, Stream
 from stages.training.job import Job, is_finished
 from stages.training.recipe import Preset, Size, make_recipe
@@ -58,8 +58,8 @@ def train(
     """
     settings = settings or Settings()
     recipe, rule = make_recipe(method, preset, size, options), load_protocol(protocol)
-    if out and (out.suffix != SUFFIX or not out.parent.is_dir()):
-        raise UsageError(f"--out must name a {SUFFIX} file in a folder that exists")
+    if out and (out.suffix != CHECKPOINT_SUFFIX or not out.parent.is_dir()):
+        raise UsageError(f"--out must name a {CHECKPOINT_SUFFIX} file in a folder that exists")
 
     def production() -> Production:
         from stages.training.fit import estimate_seconds, fit

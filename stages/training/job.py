@@ -9,10 +9,10 @@ import numpy as np
 
 from stages.errors import ModelError
 from stages.hashing import digest
-from stages.models.networks.checkpoint import SUFFIX, Checkpoint
+from stages.models.networks.checkpoint import Checkpoint
 from stages.shards.file import Header
 from stages.shards.provenance import Step
-from stages.shards.sets import ShardSet
+from stages.shards.sets import CHECKPOINT_SUFFIX, ShardSet
 from stages.shards.store import folder_for
 from stages.shards.table import Table
 from stages.training.augmentation import Augmentation
@@ -78,7 +78,7 @@ class Job:
         ]
         inputs = digest(used, self.fold.number, self.fold.closed)
         header = Header("checkpoints", self.dataset, (*self.crops.history, step), inputs)
-        return folder_for(work, header) / f"{header.key}{SUFFIX}"
+        return folder_for(work, header) / f"{header.key}{CHECKPOINT_SUFFIX}"
 
 
 def is_finished(path: Path) -> bool:

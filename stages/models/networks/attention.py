@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from stages.models.networks.design import Design
-from stages.models.networks.network import Classifier, Network, Output
+from stages.models.networks.network import Classifier, Network, Output, pool
 
 
 class MapAttention(nn.Module):
@@ -70,12 +70,17 @@ class SpatialAttention(nn.Module):
 
 
 class AttentionNetwork(Network):
-    """Two streams, their maps joined, weighed by map and by position, and classified."""
+    """Two streams, their maps joined, weighed by map and by position, and classified.
+
+    Beside the classifier and its last hidden layer, each stream's pooled maps are a channel, so
+    that a result shows what either modality gives before they are joined.
+    """
 
     def __init__(self, design: Design, classes: int) -> None:
         super().__init__(design, shared=design.siamese)
         shapes = [self.trunk(name).shapes[-1] for name in design.modalities]
-        maps, self._side = sum(shape[0] for shape in shapes), shapes[0][-1]
+        self._widths, self._side = [shape[0] for shape in shapes], shapes[0][-1]
+        maps = sum(self._widths)
         self.map_attention = self.spatial_attention = None
         if design.map_attention != "none":
             self.map_attention = MapAttention(design, maps, self._side**2)
@@ -106,6 +111,9 @@ class AttentionNetwork(Network):
         embedding = self.head(self.attend(encoded[0])[0])
         logits = self.classifier(embedding)
         channels = {"classifier": logits.float().softmax(1), "embedding": embedding}
+        if len(self._widths) == 2 and not self.training:
+            colour, depth = pool(encoded[0], self._side).split(self._widths, 1)
+            channels |= {"rgb": colour.flatten(1), "depth": depth.flatten(1)}
         return Output(channels, {"loss": logits})
 
     def _resized(self, maps: Tensor) -> Tensor:

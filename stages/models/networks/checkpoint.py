@@ -13,7 +13,6 @@ from stages.hashing import file_sha256
 from stages.models.networks.design import Design
 from stages.models.networks.tensors import load_tensors, read_about, save_tensors
 
-SUFFIX = ".safetensors"
 _SEEN = "captures/"
 
 

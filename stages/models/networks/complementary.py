@@ -4,22 +4,12 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from stages.models.networks.backbones.base import convolution
 from stages.models.networks.design import Design
-from stages.models.networks.network import Classifier, Network, Output, Trunk
+from stages.models.networks.network import POOLED_SIDE, Classifier, Network, Output, Trunk, pool
 
-_POOLED_SIDE = 4
 _LOSSES = ("loss1", "loss2", "loss3")
-
-
-def pool(maps: Tensor, side: int) -> Tensor:
-    """Average maps of this side down to 4x4; from 14 that is GoogLeNet's 5x5 with stride 3."""
-    if side <= _POOLED_SIDE:
-        return maps
-    stride = side // _POOLED_SIDE
-    return functional.avg_pool2d(maps, side - (_POOLED_SIDE - 1) * stride, stride)
 
 
 class Branch(nn.Module):
@@ -27,7 +17,7 @@ class Branch(nn.Module):
 
     def __init__(self, design: Design, shape: tuple[int, ...], classes: int) -> None:
         super().__init__()
-        width, side = shape[0], min(shape[-1], _POOLED_SIDE)
+        width, side = shape[0], min(shape[-1], POOLED_SIDE)
         self.reduce: nn.Module = nn.Identity()
         if side > 1:  # FC6 is a vector already.
             reduced = max(design.features // 8, 1)

@@ -106,9 +106,11 @@ class Design:
     @property
     def channels(self) -> dict[str, str]:
         """The network's outputs, each with the modality that it is made from."""
+        streams = {name: name for name in self.modalities}
         if self.method == "attention":
-            return {"classifier": self.modality, "embedding": self.modality}
-        return {"embedding": "both"} if self.stacked else {name: name for name in self.modalities}
+            joined: dict[str, str] = {"classifier": self.modality, "embedding": self.modality}
+            return joined | streams if self.modality == "both" else joined
+        return {"embedding": "both"} if self.stacked else streams
 
 
 def flag(field: str) -> str:

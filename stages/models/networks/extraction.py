@@ -63,7 +63,7 @@ class CheckpointExtractor:
             "precision": "float16" if self._half else "float32",
             "training": self._first.training,
         }
-        if len(self._channels) == 1 or CLASSIFIER in self._channels:
+        if len(self._channels) == 1 or design.method == "attention":
             options["main"] = next(iter(self._channels))
         if design.method != "attention":
             options |= {"score": "pearson", "shared_space": design.method == "common"}

@@ -12,6 +12,7 @@ from stages.models.networks.backbones import build_backbone
 from stages.models.networks.design import Design
 
 MARGIN_SCALE = 30.0
+POOLED_SIDE = 4
 # The mean and the deviation of R, G and B, on the scale 0 to 255.
 _VGG_FACE = ((129.186, 104.762, 93.594), (1.0, 1.0, 1.0))
 _STATISTICS = {
@@ -126,6 +127,14 @@ class Network(nn.Module):
             for name, logits in output.logits.items()
         ]
         return torch.stack(terms).sum()
+
+
+def pool(maps: Tensor, side: int) -> Tensor:
+    """Average maps of this side down to 4x4; from 14 that is GoogLeNet's 5x5 with stride 3."""
+    if side <= POOLED_SIDE:
+        return maps
+    stride = side // POOLED_SIDE
+    return functional.avg_pool2d(maps, side - (POOLED_SIDE - 1) * stride, stride)
 
 
 def cross_entropy(logits: Tensor, labels: Tensor, margin: float) -> Tensor:

@@ -8,8 +8,9 @@ from typing import Any
 
 from stages.errors import ModelError, UsageError
 from stages.hashing import file_sha256
-from stages.models.networks.checkpoint import SUFFIX, Checkpoint
+from stages.models.networks.checkpoint import Checkpoint
 from stages.models.networks.tensors import opened, read_about
+from stages.shards.sets import CHECKPOINT_SUFFIX
 
 RANDOM = "random"
 KERAS_SUFFIX = ".h5"
@@ -49,7 +50,7 @@ class Start:
         if not (self.random or self._local or re.fullmatch(r"\w[\w.-]*/[\w.-]+", self.name)):
             raise UsageError(
                 f"--weights is {self.name!r}; give {RANDOM}, a hub name such as "
-                f"timm/resnet18.a1_in1k, or a {SUFFIX} or {KERAS_SUFFIX} file"
+                f"timm/resnet18.a1_in1k, or a {CHECKPOINT_SUFFIX} or {KERAS_SUFFIX} file"
             )
 
     @property
@@ -79,7 +80,9 @@ class Start:
     @cached_property
     def checkpoint(self) -> Checkpoint | None:
         """The run of `train` that this is, if it is one."""
-        ours = self._local and self.file.suffix.lower() == SUFFIX and read_about(self.file)
+        ours = (
+            self._local and self.file.suffix.lower() == CHECKPOINT_SUFFIX and read_about(self.file)
+        )
         return Checkpoint.open(self.file) if ours else None
 
     def implied(self) -> dict[str, Any]:
@@ -101,7 +104,7 @@ class Start:
 
     @property
     def _local(self) -> bool:
-        return Path(self.name).suffix.lower() in (SUFFIX, KERAS_SUFFIX)
+        return Path(self.name).suffix.lower() in (CHECKPOINT_SUFFIX, KERAS_SUFFIX)
 
 
 def _download(name: str) -> Path:
