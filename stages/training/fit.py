@@ -12,6 +12,7 @@ import torch
 from stages.errors import RgbdError
 from stages.models.networks.checkpoint import Record, write_checkpoint
 from stages.models.networks.devices import half_precision, moved, staged
+from stages.models.networks.inputs import example_inputs
 from stages.models.networks.methods import build_network
 from stages.models.networks.network import Network
 from stages.models.networks.weights import load_start
@@ -94,7 +95,7 @@ def estimate_seconds(job: Job, settings: Settings) -> float:
     design, schedule = job.recipe.design, job.recipe.schedule
     with _torch_for(job, settings), torch.no_grad():
         network = build_network(design, len(job.selection.subjects)).eval()
-        inputs = [torch.zeros(1, design.input_size, design.input_size, 3)] * len(design.modalities)
+        inputs = staged(example_inputs(design, 1), torch.device("cpu"))
         network(inputs)  # The first call also prepares the kernels.
         started = time.perf_counter()
         encoded = network.encode(inputs)

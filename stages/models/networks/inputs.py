@@ -68,6 +68,12 @@ def cut_inputs(design: Design, crops: Sequence[Crop]) -> list[np.ndarray]:
     return cutter.cut([cutter.reduce(crop) for crop in crops])
 
 
+def example_inputs(design: Design, count: int) -> list[np.ndarray]:
+    """Noise in the shape of `count` captures' inputs."""
+    rng, side = np.random.default_rng(count), design.input_size
+    return [rng.integers(0, 256, (count, side, side, 3), np.uint8) for _ in design.modalities]
+
+
 def encode_depth(depth: np.ndarray, limits: tuple[float, float], encoding: str) -> np.ndarray:
     """Depth as an RGB image: stretched between its limits to grey or JET, or as normals."""
     if encoding == "normals":
