@@ -12,19 +12,19 @@ from stages.scoring.measures import Measures
 from stages.scoring.trial import FUSED, Trial
 from stages.settings import Settings
 from stages.shards.file import SUFFIX, Shard
+from stages.shards.lineage import originals
 from stages.shards.provenance import Step
 from stages.shards.score_sources import resolved
 from stages.shards.scores import Evaluation, measure, save_trials
 from stages.shards.sets import ShardSet
 from stages.shards.stream import Source, Stream
-from stages.shards.table import Table, concatenate, take
+from stages.shards.table import Table, concatenate
 
 log = logging.getLogger(__name__)
 
 VERSION = 1
 
 Modality = Literal["rgb", "depth"]
-_UNUSED_COLUMNS = ("key",)
 
 
 def evaluate(
@@ -70,16 +70,14 @@ def evaluate(
     if probe_modality or gallery_modality:
         about["probe_modality"] = probe_modality or gallery_modality
         about["gallery_modality"] = gallery_modality or probe_modality
-    step = Step(
-        "evaluate", VERSION, about | {"fold": fold, "definition": getattr(rule, "digest", "")}
-    )
+    step = Step("evaluate", VERSION, about | {"fold": fold, "definition": rule.digest})
     fusable, training = trials[0].facts["fusable"], model.get("training", {})
     described = about | {
         "main": FUSED if len(fusable) > 1 else fusable[0],
         "rule": "auto",
         "models": model["channels"],
         "measures": asdict(measures),
-        "published": list(getattr(rule, "published", ())),
+        "published": list(rule.published),
         **{name: training[name] for name in ("method", "preset", "size") if name in training},
         **({"training": training} if training else {}),
     }
@@ -91,9 +89,7 @@ def _receive(stream: Stream) -> tuple[ShardSet, Table]:
     tables = {}
     for file in stream:
         if file.suffix == SUFFIX and (shard := Shard.open(file)).header.kind == "embeddings":
-            table = shard.read(lambda name: name not in _UNUSED_COLUMNS)
-            augmented = table["role"] == "augmented"
-            tables[file] = take(table, ~augmented) if augmented.any() else table
+            tables[file] = originals(shard.read())
     source = stream.finish()
     return source, concatenate([tables[file] for file in source.files if file in tables])
 

@@ -43,7 +43,10 @@ class Correlation:
     subjects: int
 
     def __getitem__(self, rows: slice | np.ndarray) -> np.ndarray:
-        probes = self.probes[rows]
+        return self.of(self.probes[rows])
+
+    def of(self, probes: np.ndarray) -> np.ndarray:
+        """The scores of any unit vectors."""
         (_, firsts), *others = self._layers
         scores = probes @ firsts.T
         for owners, templates in others:
