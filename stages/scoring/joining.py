@@ -55,6 +55,7 @@ def join(trials: Sequence[Trial], warn: bool = True) -> Trial:
         trials[0].facts | {"fusable": fusable, "fusion": None, "partial": partial},
         np.logical_or.reduce(compared) if len(compared) == len(trials) else None,
         _joined_held_out(trials),
+        trials[0].portraits if trials[0].shape[1] == len(subjects) else None,
     )
 
 

@@ -104,7 +104,9 @@ class Matcher:
         apart: bool = False,
     ) -> Trial:
         """With `apart`, a row that is on both sides is not matched against itself."""
-        subjects, owners = np.unique(table["subject"][gallery], return_inverse=True)
+        subjects, firsts, owners = np.unique(
+            table["subject"][gallery], return_index=True, return_inverse=True
+        )
         failed = np.full((len(table["id"]), 1), np.nan, np.float32)
         channels: dict[str, Matrix] = {}
         for name, sides in self.sides.items():
@@ -125,7 +127,7 @@ class Matcher:
                 channels[name] = scores = channels[name][:]
                 scores[np.arange(len(probes)), truth] = mate_scores(*vectors, mates, self.template)
         labels = {name: c[probes] for name, c in table.items() if name.startswith(_PROBE_COLUMNS)}
-        return Trial(labels, subjects, channels)
+        return Trial(labels, subjects, channels, portraits=table["id"][gallery[firsts]])
 
     def _classes(self, channel: str, fold: int | None) -> Sequence[str] | None:
         """The subjects whose probabilities a classifier's channel holds."""

@@ -36,6 +36,7 @@ class Trial:
             or the fields of one Fusion for each of the probes' `groups`.
         compared: Which pairs the test calls for, if not all.
         held_out: Scores of training rows that are no probes and that no model saw.
+        portraits: The id of one gallery capture of each subject, where that is known.
     """
 
     probes: Table
@@ -44,6 +45,7 @@ class Trial:
     facts: dict[str, Any] = field(default_factory=dict)
     compared: np.ndarray | None = None
     held_out: "Trial | None" = None
+    portraits: np.ndarray | None = None
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from stages.datasets.protocols import AUGMENTED
 from stages.shards.file import SUFFIX, Shard
+from stages.shards.sets import MANIFEST_PATTERN, ShardSet
 from stages.shards.table import Table, take
 
 
@@ -29,3 +30,10 @@ def ancestors(shards: Sequence[Shard], kind: str) -> list[Shard]:
         found |= {parent.path: parent for parent in parents if parent.header.kind == kind}
         shards = [parent for parent in parents if parent.header.kind != kind]
     return list(found.values())
+
+
+def companions(shard: Shard) -> list[Path]:
+    """The files that travel with a shard's set, such as checkpoints, as far as they exist."""
+    sets = map(ShardSet.load, sorted(shard.path.parent.glob(MANIFEST_PATTERN)))
+    files = next((one.files for one in sets if shard.path in one.files), ())
+    return [file for file in files if file.suffix != SUFFIX and file.is_file()]

@@ -24,7 +24,8 @@ from stages.shards.store import obtain
 from stages.shards.table import Table
 
 _HELD_OUT = "held_out/"
-_GROUPS = ("scores/", "vectors/", "templates/", "owners/", _HELD_OUT, "compared", "enrolled")
+_OPTIONAL = ("compared", "portraits")
+_GROUPS = ("scores/", "vectors/", "templates/", "owners/", _HELD_OUT, "enrolled", *_OPTIONAL)
 
 
 @dataclass(frozen=True)
@@ -120,8 +121,7 @@ def _columns(trial: Trial) -> Table:
             table |= {f"templates/{name}": matrix.templates, f"owners/{name}": matrix.owners}
         else:
             table[f"scores/{name}"] = matrix
-    if trial.compared is not None:
-        table["compared"] = trial.compared
+    table |= {name: one for name in _OPTIONAL if (one := getattr(trial, name)) is not None}
     if trial.held_out:
         table |= {_HELD_OUT + name: column for name, column in _columns(trial.held_out).items()}
     return table
@@ -139,4 +139,5 @@ def _trial(table: Table, facts: dict[str, Any]) -> Trial:
     held = {n.removeprefix(_HELD_OUT): c for n, c in table.items() if n.startswith(_HELD_OUT)}
     probes = {name: column for name, column in table.items() if not name.startswith(_GROUPS)}
     held_out = _trial(held, {}) if held else None
-    return Trial(probes, table["enrolled"], channels, facts, table.get("compared"), held_out)
+    optional = {name: table.get(name) for name in _OPTIONAL}
+    return Trial(probes, table["enrolled"], channels, facts, held_out=held_out, **optional)
