@@ -87,8 +87,7 @@ class Decision:
 def decide(index: Index, rows: Table, model: Model, policy: Policy) -> list[Decision]:
     """A decision for each row of embeddings."""
     people = policy.searched(index)
-    growth = max(policy.gallery_size / max(len(people), 1), 1)
-    needed = needed_evidence(policy.far, max(index.captures[people].sum(), 1) * growth)
+    needed = needed_evidence(policy.far, index.captures[people], policy.gallery_size)
     searches = index.search(rows, model, people)
     decisions = []
     for row, (search, fault) in enumerate(zip(searches, depth_faults(rows), strict=True)):

@@ -16,6 +16,8 @@ from stages.shards.table import Table, length
 _CHANNEL_CORRELATION = 0.3
 # A channel that is trusted less may tip a decision, but never make it.
 _MAX_SIDE_EVIDENCE = 4.0
+# The sum gives strangers a second chance, so it must pass a test that is several times stricter.
+_SECOND_CHANCE = 0.5
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,10 @@ class Index:
         ]
 
     def _fuse(self, channels: dict[str, tuple[np.ndarray, float]]) -> Search:
-        """Stouffer's weighted sum of each channel's evidence, which is standard normal again."""
+        """The most trusted channel's evidence, or Stouffer's weighted sum of all if that is more.
+
+        So a channel that is weak, or fails on a turned head, can add to a match and never spoil it.
+        """
         usable = [name for name, (scores, _) in channels.items() if not np.isnan(scores).all()]
         usable.sort(key=lambda name: -channels[name][1])
         known = {name: one for name in usable if (one := self._strangers[name])}
@@ -89,4 +94,5 @@ class Index:
         with np.errstate(invalid="ignore"):
             fused = np.nansum(weights * evidence, axis=0)
             fused /= np.sqrt(apart + _CHANNEL_CORRELATION * (together - apart))
+        fused = np.fmax(evidence[0], fused - _SECOND_CHANCE)
         return replace(alone, channels=list(known), scores=known[lead].score(fused))

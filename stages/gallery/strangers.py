@@ -17,6 +17,7 @@ _MAX_TEMPLATES = 500
 _LIMIT = 1 - 1e-6
 # Real tails hold look-alikes, so however many people are enrolled they stay heavier than normal.
 _MAX_FREEDOM = 30
+_MAX_EXTRA = 5
 _MAD_TO_DEVIATION = 1.4826
 
 
@@ -80,9 +81,16 @@ class Strangers:
         return (self.freedom - 1.5) / (self.freedom - 1) ** 2
 
 
-def needed_evidence(far: float, comparisons: float) -> float:
-    """What a match must reach, so that at most `far` of strangers pass any of the comparisons."""
-    return -NormalDist().inv_cdf(far / comparisons)
+def needed_evidence(far: float, captures: np.ndarray, people: int = 0) -> float:
+    """What a match must reach, so that at most `far` of strangers pass any of their comparisons.
+
+    `captures` counts each searched person's, and `people` may say that there will be more of them.
+    Several captures of a person count extra: some will be poor, and poor captures resemble each
+    other more than the tail allows for. That costs little, as they are the easier to match.
+    """
+    comparisons = (captures * np.minimum(captures, _MAX_EXTRA)).sum()
+    growth = max(people / max(len(captures), 1), 1)
+    return -NormalDist().inv_cdf(far / (max(comparisons, 1) * growth))
 
 
 def _fisher(scores: np.ndarray) -> np.ndarray:

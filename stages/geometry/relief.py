@@ -7,7 +7,7 @@ from stages.geometry import warp
 from stages.geometry.crop import TEMPLATE, Crop
 
 # A nose stands 20 to 30 mm proud. Noise and 8 mm steps give a flat surface up to 5.
-LEAST_RELIEF_MM = 7.0
+LEAST_RELIEF_MM = 6.0
 
 _RADIUS = 34  # In the template's pixels: from the brows to below the mouth.
 _SAMPLES = 24

@@ -1,0 +1,251 @@
+"""`fuse-scores`, `compare`, and bob's score files."""
+
+import csv
+import json
+
+import numpy as np
+import pytest
+from embedded import people, store
+
+from stages.compare import compare
+from stages.errors import RgbdError, UsageError
+from stages.evaluate import evaluate
+from stages.fuse import fuse_scores
+from stages.scoring.bob import read_scores, write_scores
+from stages.scoring.fusion import Fusion
+from stages.shards.columns import embedding_column, trained_column
+from stages.shards.table import take
+
+NAN = np.nan
+HEADER = "probe_template_id,probe_subject_id,bio_ref_template_id,bio_ref_subject_id,score"
+ROWS = ["p1,007,t1,007,0.9", "p1,007,t2,7,0.25", "p2,7,t1,007,nan", "p2,7,t2,7,-0.5"]
+
+
+@pytest.fixture
+def scored(settings):
+    return lambda table, **options: evaluate(store(table, settings), settings=settings, **options)
+
+
+@pytest.fixture
+def fuse(settings):
+    return lambda *arguments, **options: fuse_scores(*arguments, settings=settings, **options)
+
+
+def fused(evaluation):
+    return evaluation.trials[0].scores()["fused"]
+
+
+def written(path, lines):
+    path.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    return path
+
+
+@pytest.mark.parametrize(
+    ("fusion", "expected"),
+    [
+        (Fusion("sum", {"a": 1, "b": 1}), [1.0, 1.0, 0.8, NAN]),
+        (Fusion("weighted", {"a": 3, "b": 1}), [0.65, 0.5, 0.4, NAN]),
+        (Fusion("accuracy", {"a": 1, "b": 0}), [0.8, 0.5, 0.4, NAN]),
+        (Fusion("max", {"a": 1, "b": 1}), [0.8, 0.5, 0.4, NAN]),
+        (Fusion("product", {"a": 1, "b": 1}), [0.16, 0.25, 0.16, NAN]),
+        (Fusion("max", {"a": 1, "b": 1}, {"b": (0.1, 0.1)}), [1, 0.5, 3, NAN]),
+        (Fusion("logistic", {"a": 2, "b": 10}, bias=-1), [2.6, 0, 3, NAN]),
+    ],
+)
+def test_each_rule_with_missing_scores(fusion, expected):
+    channels = {"a": np.array([[0.8, 0.5, NAN, NAN]]), "b": np.array([[0.2, NAN, 0.4, NAN]])}
+    assert fusion(channels)[0] == pytest.approx(expected, nan_ok=True)
+
+
+def test_two_bad_scores_make_no_good_product():
+    scores = np.array([[-0.9, 0.1]])
+    assert Fusion("product", {"a": 1, "b": 1})({"a": scores, "b": scores}).argmax() == 1
+
+
+def test_equation_4_takes_its_accuracies_from_held_out_rows(scored, fuse):
+    table = people(10, 5, gallery=3, noise={"rgb": 0.1, "depth": 0.1})
+    table[trained_column()] = np.arange(50) % 5 == 0
+    table[embedding_column("depth")][1::5] = np.nan  # Half of the rows that are held out.
+    table[embedding_column("rgb")][3::5] = np.nan  # Half of the probes, which must not matter.
+    before = scored(table)
+    after, scores = fuse(before.scores), before.trials[0].scores()
+    assert after.result["weights_from"] == "held-out"
+    assert after.result["weights"] == pytest.approx({"rgb": 2 / 3, "depth": 1 / 3})
+    assert fused(after)[1::2] == pytest.approx(
+        (2 * scores["rgb"] + scores["depth"])[1::2] / 3, abs=1e-6
+    )
+
+    cheated = fuse(before.scores, weights_from_probes=True).result
+    assert cheated["weights"] == pytest.approx({"rgb": 1 / 3, "depth": 2 / 3})
+    assert (cheated["fitted_on_probes"], after.result["fitted_on_probes"]) == (True, False)
+
+
+@pytest.mark.parametrize("template", ["max", "mean"])
+def test_a_held_out_row_is_not_matched_against_itself(scored, fuse, template):
+    table = people(40, 3, gallery=2, noise={"rgb": 0.1, "depth": 1e3})
+    assert fuse(scored(table, template=template).scores).result["weights"]["depth"] < 0.15
+
+
+def test_without_held_out_rows_the_weights_are_evaluates(scored, fuse, caplog):
+    before = scored(people())
+    assert fused(fuse(before.scores)) == pytest.approx(fused(before))
+    assert "keeping evaluate's weights" in caplog.text
+    with pytest.raises(UsageError, match="--fit-on"):
+        fuse(before.scores, "logistic")
+
+
+@pytest.mark.parametrize("gallery", [1, 3])
+@pytest.mark.parametrize(
+    "options", [{"rule": "accuracy"}, {"rule": "sum", "normalise": "z"}, {"rule": "product"}]
+)
+def test_probe_labels_never_change_a_fusion(scored, fuse, options, gallery):
+    table = people(gallery=gallery)
+    before = fused(fuse(scored(table).scores, **options))
+    probes = table["role"] == "probe"
+    table["subject"][probes] = np.random.default_rng(0).permutation(table["subject"][probes])
+    assert np.array_equal(fused(fuse(scored(table).scores, **options)), before)
+
+
+@pytest.mark.parametrize("kind", ["z", "minmax"])
+def test_a_probe_is_normalised_by_other_probes_scores(scored, fuse, kind):
+    trial = fuse(scored(people()).scores, "sum", channels=["rgb"], normalise=kind).trials[0]
+    scores, own = trial.scores(), trial.probes["group"] == 0
+    others = scores["rgb"][~own]
+    low, span = (others.mean(), others.std()) if kind == "z" else (others.min(), np.ptp(others))
+    assert scores["fused"][own] == pytest.approx((scores["rgb"][own] - low) / span, abs=1e-5)
+
+
+def test_the_logistic_rule_is_fitted_on_other_probes(scored, fuse):
+    test, other = (scored(people(40, seed=seed)).scores for seed in (0, 1))
+    for options in ({"fit_on": other}, {"cross_fit": True}):
+        result = fuse(test, "logistic", **options).result
+        eers = {name: metrics["eer"] for name, metrics in result["results"].items()}
+        assert eers["fused"] < eers["rgb"] < eers["depth"]
+        assert result["fitted_on_probes"] == ("cross_fit" in options)
+    with pytest.raises(RgbdError, match="200 of the probes that are scored"):
+        fuse(test, "logistic", fit_on=test)
+
+
+@pytest.mark.parametrize("most", [100, 10**6])
+def test_systems_are_matched_by_id_and_gaps_are_filled(scored, fuse, monkeypatch, most):
+    monkeypatch.setattr("stages.scoring.trial.MAX_WHOLE", most)
+    monkeypatch.setattr("stages.scoring.tally.KEPT_IMPOSTORS", 50)
+    table = people()
+    whole = scored(table)
+    part = scored(take(table, np.random.default_rng(0).permutation(np.arange(6, 120))))
+    both = fuse(
+        [whole.scores, part.scores], "weighted", channels=["1.rgb", "2.depth"], weights=[3, 1]
+    )
+    assert list(both.result["results"]) == ["1.rgb", "1.depth", "2.rgb", "2.depth", "fused"]
+    scores = whole.trials[0].scores()
+    expected = 0.75 * scores["rgb"] + 0.25 * scores["depth"]
+    expected[:5], expected[:, 0] = scores["rgb"][:5], scores["rgb"][:, 0]
+    assert fused(both) == pytest.approx(expected, abs=1e-6)
+    assert both.result["results"]["2.rgb"]["failed"] == 5
+
+
+def test_systems_that_disagree_on_who_a_probe_is_are_refused(scored, fuse):
+    table = people()
+    first = scored(table).scores
+    table["subject"][1] = "s005"
+    with pytest.raises(RgbdError, match="s000/1 is s000 in one score set, and s005"):
+        fuse([first, scored(table).scores], "sum")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"rule": "weighted"},
+        {"rule": "max", "weights": [1, 2]},
+        {"weights": [1]},
+        {"weights": [1, -1]},
+        {"weights": [1, 1], "weights_from_probes": True},
+        {"rule": "sum", "cross_fit": True},
+        {"channels": ["fused"]},
+    ],
+)
+def test_options_that_make_no_sense_are_refused(scored, fuse, options):
+    with pytest.raises(UsageError):
+        fuse(scored(people(4, 2)).scores, **options)
+
+
+def test_scores_survive_bobs_format(scored, settings, tmp_path):
+    table = people()
+    table["subject"] = np.where(table["subject"] == "s000", '=cmd|"x",é', table["subject"])
+    table[embedding_column("rgb")][1] = np.nan
+    evaluation = scored(table)
+    write_scores(evaluation.trials, tmp_path)
+    file = tmp_path / "rgb" / "scores-dev.csv"
+    first = next(csv.DictReader(file.open(encoding="utf-8")))
+    assert (first["probe_key"], first["score"]) == ("s000/1", "nan")
+    assert first["probe_subject_id"] == first["bio_ref_subject_id"] == '\'=cmd|"x",é'
+    again = evaluate(file, settings=settings).result["results"]["score"]
+    assert again == evaluation.result["results"]["rgb"]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [HEADER, *ROWS],
+        ["\ufeffMy scores", "", HEADER.upper(), *ROWS, ",,,,", ROWS[0]],
+        [line.replace(",", ";").replace(".", ",") for line in (HEADER, *ROWS)],
+    ],
+)
+def test_a_score_file_as_people_save_it(tmp_path, lines):
+    trial = read_scores(written(tmp_path / "scores.csv", lines))
+    assert trial.subjects.tolist() == ["007", "7"]
+    np.testing.assert_array_equal(trial.channels["score"], [[0.9, 0.25], [NAN, -0.5]])
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("p3,7,t1,007,high", "line 6: score holds 'high'"),
+        ("p1,8,t3,8,0.1", "line 6: the probe p1 is 8 here, and 007"),
+        ("p1,007,t1,007,0.1", "different scores for the probe p1"),
+        ("p3,,t1,007,0.1", "line 6: a row needs"),
+    ],
+)
+def test_a_doubtful_score_file_is_refused(tmp_path, line, message):
+    with pytest.raises(RgbdError, match=message):
+        read_scores(written(tmp_path / "scores.csv", [HEADER, *ROWS, line]))
+
+
+def test_pairs_that_a_file_does_not_list_are_not_counted(tmp_path, settings):
+    rows = ["p1,a,1,a,0.9", "p2,b,2,b,0.4", "p3,c,1,a,0.5", "p3,c,2,b,0.1", "p4,c,3,c,0.8"]
+    file = written(tmp_path / "pairs.csv", [HEADER, *rows])
+    assert (
+        evaluate(file, settings=settings).result["results"]["score"]["eer"] == (1 / 2 + 1 / 3) / 2
+    )
+
+
+def test_compare_pairs_probes_by_id_and_tests_by_subject(scored, settings):
+    table = people(10, 9, noise={"rgb": 0.1, "depth": 0.1})
+    good = scored(table).scores
+    table[embedding_column("rgb")][1:9] = np.nan
+    one_person = compare(
+        good, scored(take(table, slice(None, None, -1))).scores, channels=["rgb"], settings=settings
+    )
+    assert (one_person["only_a_right"], one_person["only_b_right"]) == (8, 0)
+    assert (one_person["p_value"], one_person["mcnemar_p_value"]) == (1, 2 / 2**8)
+    assert one_person["better"] is None
+    table[embedding_column("rgb")][1::9] = np.nan
+    everyone = compare(scored(table).scores, channels=["rgb", "depth"], settings=settings)
+    assert (everyone["p_value"], everyone["better"]) == (2 / 2**10, "b")
+    rank1 = everyone["rates"]["rank1"]
+    assert 0 < rank1["interval"][0] < rank1["difference"] == pytest.approx(17 / 80)
+    with pytest.raises(RgbdError, match="same probes"):
+        compare(good, scored(take(table, slice(-1))).scores, settings=settings)
+
+
+def test_an_outside_system_is_fused_and_compared_from_the_command_line(shell, settings, tmp_path):
+    source = store(people(), settings).manifest
+    run = shell(
+        f"rgbd evaluate {source} --scores-csv out --json own.json"
+        " | rgbd fuse-scores - out/depth/scores-dev.csv --rule sum --channels 1.rgb,2.score"
+        " --json both.json > both.txt && rgbd compare own.json both.txt --channels depth,2.score"
+    )
+    assert run.returncode == 0, run.stderr
+    assert "no clear difference: p = 1 " in run.stdout
+    results = json.loads((tmp_path / "both.json").read_text())["results"]
+    assert results["fused"]["rank1"] > results["1.rgb"]["rank1"]
