@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import asdict
-from typing import Literal
+from typing import Any, Literal
 
 from stages.datasets.protocols import load_protocol
 from stages.errors import UsageError
@@ -66,7 +66,7 @@ def evaluate(
     measures = measures or Measures()
     _warn(trials[0], matcher, measures)
 
-    about = {"protocol": rule.name, "score": matcher.kind, "template": template}
+    about: dict[str, Any] = {"protocol": rule.name, "score": matcher.kind, "template": template}
     if probe_modality or gallery_modality:
         about["probe_modality"] = probe_modality or gallery_modality
         about["gallery_modality"] = gallery_modality or probe_modality

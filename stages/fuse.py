@@ -89,7 +89,7 @@ def fuse_scores(
     options: dict[str, Any] = {"rule": rule, "normalise": plan.normalise}
     options["weights_from"] = origin if plan.needs_labels else fixed
     options["fitted_on"] = origin if plan.needs_labels or plan.normalise != "none" else None
-    about = abouts[0] | options | {"main": FUSED}
+    about: dict[str, Any] = abouts[0] | options | {"main": FUSED}
     about["fitted_on_probes"] = cross_fit or weights_from_probes
     if len(sources) > 1:
         about["systems"] = [

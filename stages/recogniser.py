@@ -7,7 +7,7 @@ import numpy as np
 
 from stages.align import Aligner
 from stages.datasets.capture import Capture, Format, Pictures, Sensor
-from stages.datasets.tree import Content
+from stages.datasets.tree import Content, read
 from stages.errors import UsageError
 from stages.extract import Extractor
 from stages.gallery.decisions import Decision, Policy, decide
@@ -84,11 +84,14 @@ class _InMemory(Format):
     arrays: dict[str, np.ndarray] = field(repr=False)
 
     def fetch(self, root: Path, capture: Capture) -> dict[str, Content]:
-        files = replace(capture, **dict.fromkeys(self.arrays, ""))  # type: ignore[arg-type]
-        return super().fetch(root, files) | {m: one.tobytes() for m, one in self.arrays.items()}
+        return {
+            name: self.arrays[name].tobytes() if name in self.arrays else read(root, file)
+            for name, file in (("rgb", capture.rgb), ("depth", capture.depth))
+        }
 
     def parse(self, contents: dict[str, Content]) -> Pictures:
-        return Pictures(*(self.arrays.get(name, contents[name]) for name in ("rgb", "depth")))
+        rgb, depth = (self.arrays.get(name, contents[name]) for name in ("rgb", "depth"))
+        return Pictures(rgb, depth)
 
 
 def _capture(rgb: Image, depth: Image) -> Capture:

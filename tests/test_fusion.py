@@ -241,8 +241,8 @@ def test_compare_pairs_probes_by_id_and_tests_by_subject(scored, settings):
 def test_an_outside_system_is_fused_and_compared_from_the_command_line(shell, settings, tmp_path):
     source = store(people(), settings).manifest
     run = shell(
-        f"rgbd evaluate {source} --scores-csv out --json own.json"
-        " | rgbd fuse-scores - out/depth/scores-dev.csv --rule sum --channels 1.rgb,2.score"
+        f"rgbd evaluate {source} --scores-csv out --json own.json > own.txt"
+        " && rgbd fuse-scores own.txt out/depth/scores-dev.csv --rule sum --channels 1.rgb,2.score"
         " --json both.json > both.txt && rgbd compare own.json both.txt --channels depth,2.score"
     )
     assert run.returncode == 0, run.stderr

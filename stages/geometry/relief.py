@@ -14,6 +14,7 @@ _SAMPLES = 24
 _NOSE_WIDTH = 0.3
 _LEAST_COVER = 0.3
 _TYPICAL_NOISE_MM = 2.0
+_NOISE_LEAK = 0.15  # What smoothing leaves of the noise.
 _ROUNDING_NOISE = 12**-0.5
 _Y, _X = np.mgrid[-1 : 1 : _SAMPLES * 1j, -1 : 1 : _SAMPLES * 1j]
 _DISC = np.hypot(_X, _Y) <= 1
@@ -26,18 +27,15 @@ _TERMS = np.stack(
 def relief(crop: Crop) -> float:
     """How far, in mm, the face departs from the plane that fits it best; NaN without depth.
 
-    It is the lesser of the nose's height and three times the median departure of the smoothed
-    surface, so that neither noise nor one bump makes a face of a tilted sheet.
+    It is the nose's height, held within limits that the whole smoothed surface sets: one bump
+    makes no face of a sheet, and a turned face, whose nose stands aside, is still one.
     """
     if crop.depth is None:
         return np.nan
     centre = crop.landmarks.mean(axis=0)
     radius = _RADIUS / warp.scale_of(warp.similarity(crop.landmarks, TEMPLATE))
-    at = (
-        (middle + radius * axis).astype(np.float32)
-        for middle, axis in zip(centre, (_X, _Y), strict=True)
-    )
-    patch = cv2.remap(crop.depth, *at, cv2.INTER_NEAREST)
+    across, down = (centre[0] + radius * _X, centre[1] + radius * _Y)
+    patch = cv2.remap(crop.depth, across.astype("f"), down.astype("f"), cv2.INTER_NEAREST)
     known = _DISC & (patch > 0)
     if known.sum() < _LEAST_COVER * _DISC.sum():
         return np.nan
@@ -47,11 +45,10 @@ def relief(crop: Crop) -> float:
     nose = np.exp(-((_X[known] - x) ** 2 + (_Y[known] - y) ** 2) / (2 * _NOSE_WIDTH**2))
     height = -_fit(np.column_stack([terms[:, :3], nose]), depth)[3]
     departure = 3 * np.sort(np.abs(smooth - plane))[len(depth) // 2]
-    if crop.metric:
-        return float(min(height, departure))
-    # Depth with no unit may run either way, and has only its own noise to be measured by.
     noise = max((depth - smooth).std(), _ROUNDING_NOISE)
-    return float(min(abs(height), departure) * _TYPICAL_NOISE_MM / noise)
+    # Depth with no unit may run either way, and has only its own noise to be measured by.
+    height, unit = (height, 1) if crop.metric else (abs(height), _TYPICAL_NOISE_MM / noise)
+    return float(unit * (np.clip(height, departure / 2, departure) - _NOISE_LEAK * noise))
 
 
 def _fit(terms: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -140,7 +140,9 @@ def tsne(embeddings: Mapping[str, np.ndarray], subjects: np.ndarray) -> Figure:
         perplexity = min(30, (known.sum() - 1) / 5)
         model = TSNE(perplexity=perplexity, init="random", random_state=0, method="exact")
         points = model.fit_transform(vectors[known])
-        axes.scatter(*points.T, c=owners[known], cmap="tab10", vmin=0, vmax=9, s=16)
+        axes.scatter(
+            points[:, 0], points[:, 1], c=owners[known], cmap="tab10", vmin=0, vmax=9, s=16
+        )
         axes.set(title=name, xticks=[], yticks=[])
     return figure
 

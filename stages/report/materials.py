@@ -63,7 +63,7 @@ class Materials:
     def pictures(self, mistakes: Sequence[Mistake]) -> tuple[dict[str, bytes], dict[str, bytes]]:
         """PNG pairs of colour and depth: of each probe by id, and of each subject as enrolled."""
         people = {name for one in mistakes for name in (one.subject, one.mistaken)}
-        enrolled = {}
+        enrolled: dict[str, str] = {}
         for trial in reversed(self._trials):
             if trial.portraits is not None:
                 pairs = zip(trial.subjects.tolist(), trial.portraits.tolist(), strict=True)

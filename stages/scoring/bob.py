@@ -7,6 +7,7 @@ import re
 from array import array
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -134,6 +135,6 @@ def _trial(
     matrix, compared = np.full(shape, np.nan), np.zeros(shape, bool)
     np.fmax.at(matrix, cells, scores)
     compared[cells] = True
-    facts = {"gallery": len(owners), "fold": None, "part": "", "partial": ""}
+    facts: dict[str, Any] = {"gallery": len(owners), "fold": None, "part": "", "partial": ""}
     facts |= {"fusable": [CHANNEL], "fusion": None}
     return Trial(probes, subjects, {CHANNEL: matrix}, facts, None if compared.all() else compared)

@@ -85,7 +85,11 @@ class Matcher:
         fusable = [name for name in self.fusable if name in trial.channels] or [*trial.channels][:1]
         if not fusable:
             raise RgbdError("the model is a classifier of other people than this gallery's")
-        facts = {"gallery": len(split.gallery), "fold": split.fold, "part": split.part}
+        facts: dict[str, Any] = {
+            "gallery": len(split.gallery),
+            "fold": split.fold,
+            "part": split.part,
+        }
         facts |= {"partial": split.partial, "fusable": fusable}
         return replace(
             trial,

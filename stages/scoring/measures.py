@@ -102,8 +102,8 @@ class Meter:
         at = CURVE_RANKS[: len(self.subject_units)]
         curves = {"cmc": dict(zip(at, cmc(rank, at), strict=True)) if len(rank) else {}}
         for name, roc in (("roc", self.tally.verification()), ("dir", self.tally.open_set())):
-            at = CURVE_RATES[CURVE_RATES * roc.pairs >= 1]
-            curves[name] = dict(zip(at, roc.tar(at), strict=True)) if roc else {}
+            fars = CURVE_RATES[CURVE_RATES * roc.pairs >= 1]
+            curves[name] = dict(zip(fars, roc.tar(fars), strict=True)) if roc else {}
         return curves
 
     @property

@@ -102,7 +102,7 @@ def measure(
     measures = measures or Measures(**about["measures"])
     meters = meters_of(trials, measures, settings.workers)
     manifest = scores.manifest and "/".join(scores.manifest.parts[-3:])
-    origin = {"measures": asdict(measures), "dataset": scores.dataset, "scores": manifest}
+    origin: Result = {"measures": asdict(measures), "dataset": scores.dataset, "scores": manifest}
     origin["provenance"] = [asdict(step) for step in scores.history]
     return Evaluation(about | summarise(trials, meters) | origin, scores, trials, meters)
 

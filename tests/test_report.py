@@ -1,0 +1,85 @@
+"""`report`, opened in a real browser."""
+
+import re
+import shutil
+
+import numpy as np
+import pytest
+from embedded import people, store
+
+from stages.errors import ShardError
+from stages.evaluate import evaluate
+from stages.report.page import report
+from stages.settings import Settings
+from stages.shards.columns import embedding_column
+
+HOSTILE = ["<script>document.title='run'</script>", '"><img src=x>', r"$\nonsense{$", "{{ 7*7 }}"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("chromium is not installed")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a file, and checks that it needs nothing else and that all its pictures show."""
+
+    def open_page(path):
+        page, trouble = browser.new_page(viewport={"width": 420, "height": 900}), []
+        page.on("request", lambda request: request.url == path.as_uri() or trouble.append(request))
+        page.on("console", lambda message: trouble.append(message.text))
+        page.goto(path.as_uri())
+        assert trouble == []
+        assert page.evaluate("[...document.images].every(one => one.naturalWidth > 100)")
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        return page
+
+    return open_page
+
+
+def test_the_report_shows_the_result_and_faces_on_request(stored, tmp_path, visit):
+    settings = Settings(work=stored["embeddings"].files[0].parents[2])
+    evaluation = evaluate(stored["embeddings"], settings=settings)
+    report(evaluation.scores, tmp_path / "r.html", faces=True, settings=settings)
+    page = visit(tmp_path / "r.html")
+    shown = page.eval_on_selector_all("figure", "all => all.map(one => one.id)")
+    assert shown == ["cmc", "roc", "det", "open-set", "histograms", "conditions", "tsne"]
+    rank1 = evaluation.result["results"]["fused"]["rank1"]
+    assert page.locator("tr.main td").first.inner_text() == f"{100 * rank1:.2f}%"
+    assert page.locator("#errors tr.wrong").count() == min(round(48 * (1 - rank1)), 12)
+    assert page.locator("#errors img").count() == 3 * 12
+    assert "texture-1" in page.inner_text("#provenance")
+
+
+def test_names_stay_text_and_no_face_is_embedded_by_default(settings, shell, tmp_path, visit):
+    table = people(4, 5)
+    table["subject"] = np.repeat(HOSTILE, 5)
+    table["condition"] = np.tile(["", *HOSTILE], 4)
+    (tmp_path / "mine.yaml").write_text(
+        "gallery: {role: gallery}\nprobes: {role: probe}\n"
+        "published: [{method: <i>Theirs</i>, rank1: 0.875, source: A paper}]\n"
+    )
+    source = store(table, settings).manifest
+    run = shell(f"rgbd evaluate {source} --protocol mine.yaml | rgbd report --figures figures")
+    assert run.returncode == 0, run.stderr
+    assert (tmp_path / "figures" / "det.pdf").read_bytes().startswith(b"%PDF")
+    assert "image/png" not in (tmp_path / "report.html").read_text()
+    page = visit(tmp_path / "report.html")
+    assert page.locator("script, i, #errors img").count() == 0
+    assert all(name in page.inner_text("#errors") for name in HOSTILE)
+    assert re.search(r"<i>Theirs</i>\s+all\s+87.50%", page.inner_text("#published"))
+
+
+def test_a_result_of_failures_alone_has_a_report(settings, tmp_path):
+    table = people(1, 3, noise={"rgb": 1})
+    table[embedding_column("rgb")][:] = np.nan
+    scores = evaluate(store(table, settings), settings=settings).scores
+    report(scores, tmp_path / "r.html", figures=tmp_path, figure_format="png", settings=settings)
+    assert (tmp_path / "cmc.png").read_bytes().startswith(b"\x89PNG")
+    with pytest.raises(ShardError, match="--faces needs the output of align"):
+        report(scores, tmp_path / "r.html", faces=True, settings=settings)
