@@ -3,6 +3,7 @@
 import io
 import struct
 import tokenize
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -21,8 +22,12 @@ COLOURISED = (
 )
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "PPM", "WEBP")
 _JPEG_START, _ARRAY_START = b"\xff\xd8", b"\x93NUMPY"
+_METADATA_BYTES = 32 << 10
 _BROKEN = (OSError, SyntaxError, ValueError, TypeError, EOFError, struct.error, tokenize.TokenError)
 Data = bytes | np.ndarray
+
+# Pillow warns of damaged tags and large images. What matters of that becomes a CaptureError here.
+warnings.filterwarnings("ignore", module=r"PIL\.(Image|TiffImagePlugin)$")
 
 
 class ImageInfo(NamedTuple):
@@ -134,6 +139,9 @@ def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
 
 
 def _as_tagged(pixels: np.ndarray, data: Data) -> np.ndarray:
+    head = bytes(data[:_METADATA_BYTES])
+    if not (b"Exif" in head or b"eXIf" in head or head.startswith(b"RIFF")):  # WebP's comes last.
+        return pixels
     with _opened(data) as image:
         return upright(pixels, _orientation(image))
 

@@ -10,7 +10,7 @@ from stages.datasets.readers import DATASETS
 from stages.errors import RgbdError, UsageError
 from stages.shards.table import concatenate, from_rows, take
 
-STATES = "Neutral Smile OpenMouth LightOn LeftProfile RightProfile".split()
+STATES = ["Neutral", "Smile", "OpenMouth", "LightOn", "LeftProfile", "RightProfile"]
 STATES += ["OcclusionEyes", "OcclusionMouth", "OcclusionPaper"]
 
 

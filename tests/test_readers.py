@@ -3,13 +3,15 @@
 import io
 import shutil
 import struct
+from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.io
 from captures import decoded, image, noise, put, stored
-from scipy.io import savemat
 
 from stages.datasets.identities import read_identities
+from stages.datasets.matfile import read_matrix
 from stages.errors import RgbdError
 from stages.shards.columns import frame_from_row
 
@@ -40,7 +42,7 @@ def test_iiitd(tmp_path, settings, caplog):
 
 def mat(d, **options):
     file = io.BytesIO()
-    savemat(file, {"d": d}, **options)
+    scipy.io.savemat(file, {"d": d}, **options)
     return file.getvalue()
 
 
@@ -68,6 +70,20 @@ def test_curtin_assumes_no_camera_and_no_other_shape(tmp_path, settings):
     flat, small, other = stored(put(tmp_path / "set", files), settings, "curtin")
     assert np.isnan(flat["camera"]).all()
     assert "307200 x 6" in small["depth_error"] and "not a MAT file" in other["rgb_error"]
+
+
+def test_matlabs_own_files_read_as_with_scipy():
+    files = sorted((Path(scipy.io.matlab.__file__).parent / "tests/data").glob("testmulti_7*.mat"))
+    files += files[0].parent.glob("testdouble_[67].[145]*.mat") if files else []
+    if not files:
+        pytest.skip("SciPy is installed without its test data")
+    for file in files:
+        name = "theta" if "multi" in file.name else "testdouble"
+        assert np.array_equal(
+            read_matrix(file.read_bytes(), name, 9999), scipy.io.loadmat(file)[name]
+        )
+    with pytest.raises(RgbdError, match="size limit"):
+        read_matrix(mat(np.zeros(2000), do_compression=True), "d", 9999)
 
 
 def eurecom_files(left=192, top=74, end="\t\r\n"):

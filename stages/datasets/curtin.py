@@ -1,7 +1,5 @@
 """CurtinFaces: `01/01.mat`, each a point cloud `d` of X, Y, Z, R, G, B, column by column."""
 
-import io
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,14 +7,15 @@ import numpy as np
 
 from stages.datasets.capture import Capture, Format, Pictures, Reading, Sensor, required
 from stages.datasets.layout import find
+from stages.datasets.matfile import read_matrix
 from stages.datasets.tree import Content, read
 from stages.errors import CaptureError
 from stages.images import clean_depth
 
 WIDTH, HEIGHT = 640, 480
+MAX_EXPANDED_BYTES = 64 << 20
 _STEP = 8
 _CONDITIONS = ((1, "frontal"), (52, "pose"), (87, "illumination"), (99, "disguise"))
-_MAT_FAULTS = (OSError, ValueError, TypeError, LookupError, NotImplementedError, OverflowError)
 
 
 def read_curtin(root: Path, reading: Reading) -> list[Capture]:
@@ -46,25 +45,15 @@ class _PointCloud(Format):
         return {"rgb": b"", "depth": read(root, capture.depth)}
 
     def parse(self, contents: dict[str, Content]) -> Pictures:
-        planes = _load(required(contents["depth"])).T.reshape(6, WIDTH, HEIGHT).swapaxes(1, 2)
+        cloud = read_matrix(required(contents["depth"]), "d", MAX_EXPANDED_BYTES)
+        if cloud.shape != (WIDTH * HEIGHT, 6):
+            raise CaptureError(f"its matrix d is not {WIDTH * HEIGHT} x 6")
+        planes = cloud.T.reshape(6, WIDTH, HEIGHT).swapaxes(1, 2)
         sample = np.nan_to_num(planes[:, ::_STEP, ::_STEP].astype(float), posinf=0, neginf=0)
         depth = clean_depth(-planes[2] if sample[2].sum() < 0 else planes[2])
         colour = planes[3:] * 255 if sample[3:].max() <= 1 else planes[3:]
         rgb = np.dstack([np.rint(np.fmin(np.fmax(c, 0), 255)).astype(np.uint8) for c in colour])
         return Pictures(rgb, np.ascontiguousarray(depth), _fit_camera(sample[:3]))
-
-
-def _load(data: bytes) -> np.ndarray:
-    from scipy.io import loadmat, matlab, whosmat
-
-    try:
-        shapes = {name: (shape, kind) for name, shape, kind in whosmat(io.BytesIO(data))}
-        shape, kind = shapes.get("d", ((), ""))
-        if shape != (WIDTH * HEIGHT, 6) or not (kind in ("double", "single") or "int" in kind):
-            raise CaptureError(f"it has no variable d of {WIDTH * HEIGHT} x 6 numbers")
-        return loadmat(io.BytesIO(data), variable_names=["d"])["d"].real
-    except (matlab.MatReadError, zlib.error, *_MAT_FAULTS) as error:
-        raise CaptureError(f"not a MAT file that can be read: {error}") from error
 
 
 def _fit_camera(points: np.ndarray) -> Sensor:

@@ -1,5 +1,6 @@
 """A capture's files become a row of frames: checked, in one view, and in a known unit."""
 
+import heapq
 import logging
 import math
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from stages.datasets import views
-from stages.datasets.capture import Capture, Pictures, Sensor, evenly
+from stages.datasets.capture import Capture, Pictures, Sensor
 from stages.datasets.layers import Layer
 from stages.datasets.tree import Content
 from stages.errors import CaptureError
@@ -61,7 +62,9 @@ class Framer:
         """This framer, having judged from a few captures how colour and depth relate."""
         if self.registered or self.calibration:
             return self
-        sample = evenly([c for c in captures if c.rgb and c.depth and not c.calibration], SAMPLE)
+        # Drawn by their own ids, so that added captures seldom change the sample, and so the keys.
+        pairs = (c for c in captures if c.rgb and c.depth and not c.calibration)
+        sample = heapq.nsmallest(SAMPLE, pairs, key=lambda capture: digest(capture.id))
         if any(capture.format.typical for capture in sample):
             log.warning(
                 "depth is registered with the typical values of this kind of camera, checked "

@@ -71,14 +71,12 @@ class _Frame(Format):
         try:
             expanded = imagecodecs.lzfse_decode(data, out=4 * MAX_DEPTH_PIXELS)
         except (imagecodecs.LzfseError, ValueError) as error:
-            raise CaptureError("its depth is not LZFSE data within the size limit") from error
+            raise CaptureError("its depth is not LZFSE data") from error
         count = len(expanded) // 4
+        if count >= MAX_DEPTH_PIXELS:
+            raise CaptureError(f"its depth passes the limit of {MAX_DEPTH_PIXELS:,} pixels")
         guess = max(round(math.sqrt(count * self.lens.size[0] / self.lens.size[1])), 1)
         width, height = self.depth_size or (guess, count // guess)
-        if (
-            min(width, height) < 1
-            or len(expanded) != 4 * width * height
-            or count >= MAX_DEPTH_PIXELS
-        ):
+        if min(width, height) < 1 or len(expanded) != 4 * width * height:
             raise CaptureError(f"its {len(expanded)} bytes of depth do not fit the image's shape")
         return clean_depth(np.frombuffer(expanded, "<f4").reshape(height, width))
