@@ -12,6 +12,7 @@ import json
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from timing import print_row, timed
 WIDTHS = {"rgb": 512, "depth": 128}
 NOISE = {"rgb": 1.8, "depth": 1.4}
 SHARD_ROWS = 28  # The mean of what preprocess makes.
+CURVE_POINTS = 100
 FARS = (0.01, 0.001, 0.0001)
 
 
@@ -84,7 +86,7 @@ def by_rgbd(impostor, genuine):
     from stages.scoring.metrics import Roc
 
     roc = Roc(impostor, genuine)
-    roc.tar(np.logspace(-6, 0, 2000))
+    roc.tar(np.logspace(-6, 0, CURVE_POINTS))
     return roc.eer(), *roc.tar(FARS)
 
 
@@ -104,11 +106,13 @@ def by_pyeer(impostor, genuine):
     return get_eer_values(far, frr)[3], *(1 - frr[far <= rate].min() for rate in FARS)
 
 
-def by_bob(impostor, genuine):
-    """Spared the curve, and given sorted scores, which is its fastest way."""
+def by_bob(impostor, genuine, curve=True):
+    """Given sorted scores, which is its fastest way."""
     from bob import measure
 
     scores = np.sort(impostor), np.sort(genuine)
+    if curve:
+        measure.roc(*scores, CURVE_POINTS)
     thresholds = (measure.far_threshold(*scores, rate, is_sorted=True) for rate in FARS)
     tars = [1 - measure.farfrr(*scores, threshold)[1] for threshold in thresholds]
     return measure.eer(*scores, is_sorted=True), *tars
@@ -119,6 +123,7 @@ def metrics() -> None:
     systems = {"rgbd": by_rgbd, "scikit-learn": by_scikit_learn, "pyeer": by_pyeer}
     if importlib.util.find_spec("bob"):
         systems["bob.measure"] = by_bob
+        systems["bob.measure, no curve"] = partial(by_bob, curve=False)
     random = np.random.default_rng(0)
     scores = random.normal(0, 1, 990_000), random.normal(3, 1, 10_000)
     for title, given in (("Distinct", scores), ("Tied", [one.round(1) for one in scores])):

@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 VERSION = 1
 
 Modality = Literal["rgb", "depth"]
+_UNUSED = ("key", "rgb_path", "depth_path")
 
 
 def evaluate(
@@ -89,7 +90,7 @@ def _receive(stream: Stream) -> tuple[ShardSet, Table]:
     tables = {}
     for file in stream:
         if file.suffix == SUFFIX and (shard := Shard.open(file)).header.kind == "embeddings":
-            tables[file] = originals(shard.read())
+            tables[file] = originals(shard.read(lambda name: name not in _UNUSED))
     source = stream.finish()
     return source, concatenate([tables[file] for file in source.files if file in tables])
 

@@ -101,9 +101,13 @@ class Roc:
 
 def _sorted(scores: ArrayLike) -> np.ndarray:
     """In rising order, with failures as minus infinity, and widened so that no search copies."""
-    ordered = np.fmax(np.ravel(scores), -np.inf)
-    ordered.sort()
-    return ordered.astype(float, copy=False)
+    ordered = np.sort(scores, axis=None).astype(float, copy=False)
+    known = ordered.searchsorted(np.nan)
+    return (
+        ordered
+        if known == len(ordered)
+        else np.append(np.full(len(ordered) - known, -np.inf), ordered[:known])
+    )
 
 
 def _count_from(ordered: np.ndarray, thresholds: ArrayLike) -> np.ndarray:

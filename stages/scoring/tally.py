@@ -105,12 +105,14 @@ def _count_block(
     sample = np.arange(-rows.start * width % stride, wanted.size, stride)
     sample = sample[wanted.ravel()[sample]]
 
-    counted = {}
-    for name, scores in trial.scores(rows).items():
-        genuine = np.fmax(genuine_scores(scores, truth), -np.inf)
-        others = np.fmax(scores, -np.inf, order="C")
+    counted, channels = {}, trial.scores(rows)
+    genuines = [np.fmax(genuine_scores(scores, truth), -np.inf) for scores in channels.values()]
+    for (name, scores), genuine in zip(channels.items(), genuines, strict=True):
+        others = np.require(scores, requirements="COW")  # Copies only a view of stored scores.
         others[own] = -np.inf
         mistaken = others.argmax(axis=1)
+        if np.isnan(others[np.arange(len(truth)), mistaken]).any():  # argmax stops at a NaN.
+            mistaken = np.fmax(others, -np.inf, out=others).argmax(axis=1)
         rival = others[np.arange(len(truth)), mistaken]
         rank = np.where(genuine > -np.inf, 1, np.inf)
         behind = np.flatnonzero((rival >= genuine) & (rank == 1))
