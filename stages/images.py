@@ -22,6 +22,7 @@ COLOURISED = (
 )
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "PPM", "WEBP")
 _JPEG_START, _ARRAY_START = b"\xff\xd8", b"\x93NUMPY"
+_ABSURD = 1e12
 _METADATA_BYTES = 32 << 10
 _BROKEN = (OSError, SyntaxError, ValueError, TypeError, EOFError, struct.error, tokenize.TokenError)
 Data = bytes | np.ndarray
@@ -108,24 +109,27 @@ def clean_depth(depth: np.ndarray) -> np.ndarray:
         return depth
     with np.errstate(over="ignore", invalid="ignore"):
         depth = depth.astype(np.float32)
-    return np.where(np.isfinite(depth) & (depth > 0), depth, np.float32(0))
+    return np.where((depth > 0) & (depth < _ABSURD), depth, np.float32(0))
 
 
-def encode_depth(depth: np.ndarray) -> bytes:
-    """A file that `decode_depth` reads back with the same values."""
+def encode_depth(depth: np.ndarray, room: int = 0) -> bytes:
+    """A file that `decode_depth` reads back exactly, compressed unless it fits `room` bytes."""
     if depth.dtype.kind == "f":
         words = depth.clip(0, 65535).astype(np.uint16)
-        if not np.array_equal(words, depth):
-            deflate = (cv2.IMWRITE_TIFF_COMPRESSION, cv2.IMWRITE_TIFF_COMPRESSION_ADOBE_DEFLATE)
-            return cv2.imencode(".tiff", depth, deflate)[1].tobytes()
-        depth = words
-    return cv2.imencode(".png", depth)[1].tobytes()
+        depth = words if np.array_equal(words, depth) else depth
+    if depth.nbytes <= room:
+        method = cv2.IMWRITE_TIFF_COMPRESSION_NONE
+    elif depth.dtype.kind == "f":
+        method = cv2.IMWRITE_TIFF_COMPRESSION_ADOBE_DEFLATE
+    else:
+        return cv2.imencode(".png", depth)[1].tobytes()
+    return cv2.imencode(".tiff", depth, (cv2.IMWRITE_TIFF_COMPRESSION, method))[1].tobytes()
 
 
-def encode_colour(rgb: np.ndarray, compress: bool = True) -> bytes:
-    """A file that `decode_colour` reads back exactly: a PNG, or else a BMP, which takes no time."""
+def encode_colour(rgb: np.ndarray, room: int = 0) -> bytes:
+    """A file that `decode_colour` reads back exactly, compressed unless it fits `room` bytes."""
     bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".png" if compress else ".bmp", bgr)[1].tobytes()
+    return cv2.imencode(".bmp" if rgb.nbytes <= room else ".png", bgr)[1].tobytes()
 
 
 def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:

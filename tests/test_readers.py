@@ -235,7 +235,7 @@ def test_second_visits_need_the_table(tmp_path, settings, caplog):
 @pytest.mark.parametrize(
     "text",
     [
-        "625 015\n679 254\n700 999",
+        "625 015 checked\n679.0 254\n700 999",
         "\ufeffVisits of 2016\r\nFirst;Second\r\n15;625\r\n;\r\n254;679\r\n999;700\r\n",
         "recording,person\n015,0\n254,1\n999,2\n001,3\n625,0\n679,1\n700,2\n",
         '{"015": 0, "254": "1", "999": 2, "625": 0, "679": "1", "700": 2}',
@@ -249,6 +249,7 @@ def test_forms_of_the_table(tmp_path, text):
     ("text", "message"),
     [
         ("625,15\n679\n", "line 2"),
+        ("n/a,015\n679,254\n", "line 1"),
         ("625,15\n625,16\n", "another partner"),
         ("625,15\n626,15\n", "another partner"),
         ("625,679\n", "one must be a second visit"),

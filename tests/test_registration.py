@@ -74,7 +74,7 @@ def test_a_turned_camera_with_distortion_agrees_with_opencv():
 
 
 def test_a_calibration_registers_a_face(tmp_path, settings):
-    root = put(two_camera_set(tmp_path / "set"), {"calibration.json": json.dumps(RIG)})
+    root = put(two_camera_set(tmp_path / "set"), {"calibration.json": json.dumps(RIG, indent="\t")})
     frame, _ = frame_from_row(stored(root, settings)[0])
     truth = two_views(0)[0]
     head = truth.depth < 700

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from stages.datasets.capture import Capture, Format, Pictures, Reading, Sensor, required
@@ -48,21 +49,23 @@ class _PointCloud(Format):
         cloud = read_matrix(required(contents["depth"]), "d", MAX_EXPANDED_BYTES)
         if cloud.shape != (WIDTH * HEIGHT, 6):
             raise CaptureError(f"its matrix d is not {WIDTH * HEIGHT} x 6")
-        planes = cloud.T.reshape(6, WIDTH, HEIGHT).swapaxes(1, 2)
+        planes = cloud.T.reshape(6, WIDTH, HEIGHT)
         sample = np.nan_to_num(planes[:, ::_STEP, ::_STEP].astype(float), posinf=0, neginf=0)
-        depth = clean_depth(-planes[2] if sample[2].sum() < 0 else planes[2])
-        colour = planes[3:] * 255 if sample[3:].max() <= 1 else planes[3:]
-        rgb = np.dstack([np.rint(np.fmin(np.fmax(c, 0), 255)).astype(np.uint8) for c in colour])
-        return Pictures(rgb, np.ascontiguousarray(depth), _fit_camera(sample[:3]))
+        with np.errstate(over="ignore", invalid="ignore"):
+            z, *colour = (plane.astype(np.float32) for plane in planes[2:])
+        white = 255 if sample[3:].max() <= 1 else 1
+        rgb = cv2.merge([cv2.convertScaleAbs(plane, alpha=white) for plane in colour])
+        depth = clean_depth(-z if sample[2].sum() < 0 else z)
+        return Pictures(cv2.transpose(rgb), cv2.transpose(depth), _fit_camera(sample[:3]))
 
 
 def _fit_camera(points: np.ndarray) -> Sensor:
     """The pinhole that X and Y follow, if they follow one; from every `_STEP`th pixel."""
     x, y, z = points
-    rows, columns = np.nonzero(z)
+    columns, rows = np.nonzero(z)
     fitted = []
     for pixels, across in ((columns * _STEP, x), (rows * _STEP, y)):
-        slopes = across[rows, columns] / z[rows, columns]
+        slopes = across[columns, rows] / z[columns, rows]
         if len(slopes) < 100 or not 0.05 < np.ptp(slopes) < 10:
             return Sensor()
         focal, centre = np.polyfit(slopes, pixels, 1)

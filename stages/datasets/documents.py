@@ -1,8 +1,9 @@
-"""The YAML files that users write: protocols and calibrations.
+"""The YAML or JSON files that users write: protocols and calibrations.
 
 Every value is read as text, so `007` stays `007`, and no tag can build an object.
 """
 
+import json
 import math
 from collections.abc import Collection
 from pathlib import Path
@@ -30,11 +31,15 @@ def read_document(path: Path) -> Any:
     if len(data) > MAX_BYTES:
         raise ValueError(f"larger than the limit of {MAX_BYTES >> 10} KB")
     try:
+        if path.suffix.lower() == ".json":  # YAML would refuse the tabs that may indent it.
+            return json.loads(data, parse_int=str, parse_float=str, parse_constant=str)
         return yaml.load(data, _TextLoader)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"line {error.lineno} is not valid JSON: {error.msg}") from error
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise ValueError(f"line {line} is not valid YAML: {error.problem}") from error
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, UnicodeDecodeError) as error:
         raise ValueError("not UTF-8 text: save it as UTF-8") from error
     except RecursionError as error:
         raise ValueError("nested too deeply") from error

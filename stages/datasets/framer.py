@@ -14,7 +14,7 @@ import numpy as np
 from stages.datasets import views
 from stages.datasets.capture import Capture, Pictures, Sensor
 from stages.datasets.layers import Layer
-from stages.datasets.tree import Content
+from stages.datasets.tree import Content, is_packed
 from stages.errors import CaptureError
 from stages.geometry import truncation
 from stages.geometry.outlines import Misfit, Outlines, outlines_of
@@ -30,7 +30,11 @@ SAMPLE = 6
 FLOAT_STEP_MM = 0.25
 MAX_METRES = 20
 """Fractional depth whose median is below this is in metres. No camera sees a face at 20 mm."""
-_NO_DEPTH = {
+_EMPTY: dict[str, Any] = {
+    "rgb_file": b"",
+    "rgb_error": "",
+    "depth_error": "",
+    "landmarks": np.full((5, 2), np.nan),
     "depth_file": b"",
     "depth_scale": 1.0,
     "depth_metric": False,
@@ -114,45 +118,45 @@ class Framer:
         sensor = pictures.sensor.overridden_by(capture.sensor).overridden_by(self.sensor)
         rig = capture.calibration or self.calibration or pictures.calibration
         rig = None if self.registered else rig or capture.format.typical
-        row: dict[str, Any] = {"rgb_file": b"", "rgb_error": "", "depth_error": ""} | _NO_DEPTH
-        colour = depth = mapped = None
+        row = dict(_EMPTY)
+        colour = depth = None
+        landmarks = pictures.landmarks
+        # Compressing takes time, so it is done only where pixels would outgrow their files.
+        room = 0 if is_packed(capture.rgb or capture.depth) else sum(map(len, contents.values()))
         try:
             colour = Layer.colour(pictures.rgb)
-            # Pixels are compressed only if they would take more room than their files did.
-            room = sum(map(len, contents.values())) - 2 * math.prod(colour.info.size)
-            row["rgb_file"] = colour.file or encode_colour(colour.pixels, colour.pixels.size > room)
+            spare = room - math.prod(colour.info.size) // 2
+            row["rgb_file"] = colour.file or encode_colour(colour.pixels, spare)
         except CaptureError as error:
             row["rgb_error"] = str(error)
         try:
             depth = Layer.depth(pictures.depth)
+            scale = _millimetres_per_unit(depth, sensor)
             if colour:
                 depth = views.turned_alike(colour, depth)
-                if not (rig or self.registered):
-                    views.require_one_view(capture.format.view, colour, depth, self.survey)
-            scale = _millimetres_per_unit(depth, sensor)
             if colour and rig:
                 _check_fit(rig, colour, depth, scale)
-                if pictures.depth_landmarks is not None:
-                    mapped = to_colour_pixels(pictures.depth_landmarks, _mm(depth, scale), rig)
+                if rig.measured and pictures.depth_landmarks is not None:
+                    landmarks = to_colour_pixels(pictures.depth_landmarks, _mm(depth, scale), rig)
+            elif colour and not self.registered:
+                views.require_one_view(capture.format.view, colour, depth, self.survey)
+            elif not colour and pictures.depth_landmarks is not None:
+                landmarks = pictures.depth_landmarks
             assumed = capture.format.view == views.ASSUMED and not (rig and rig.measured)
-            steps = (rig, self.survey.correction if assumed else None) if colour else (None, None)
-            row |= self._depth(depth, scale, *steps)
+            moves = (rig, self.survey.correction if assumed else None) if colour else (None, None)
+            kept, columns = self._depth(depth, scale, *moves)
+            file = kept.file or encode_depth(kept.pixels, room - len(row["rgb_file"]))
+            row |= columns | {"depth_file": file}
         except CaptureError as error:
             row["depth_error"] = str(error)
-
-        if colour and rig:
-            marks = (capture.landmarks, pictures.landmarks, mapped if rig.measured else None)
-        else:
-            marks = (capture.landmarks, pictures.landmarks, pictures.depth_landmarks)
-        known = next((m for m in marks if m is not None), (math.nan,) * 10)
-        row["landmarks"] = np.array(known, float).reshape(5, 2)
-        row["camera"] = _camera(sensor, pictures, rig, colour, depth)
-        return row
+        if (known := capture.landmarks or landmarks) is not None:
+            row["landmarks"] = np.array(known, float).reshape(5, 2)
+        return row | {"camera": _camera(sensor, pictures, rig, colour, depth)}
 
     def _depth(
         self, depth: Layer, scale: float | None, rig: Calibration | None, misfit: Misfit | None
-    ) -> dict[str, Any]:
-        """The depth columns. A paper's rule sees the depth camera's own image, as in the papers."""
+    ) -> tuple[Layer, dict[str, Any]]:
+        """The depth to store, and its columns. A paper's rule sees the depth camera's own image."""
         row: dict[str, Any] = {"depth_scale": scale or 1.0, "depth_metric": scale is not None}
         if scale is None:
             row["depth_range"] = (0.0, 255.0)
@@ -170,7 +174,7 @@ class Framer:
             depth = Layer.depth(np.where(steps > 65535, 0, steps).astype(np.uint16))
         if misfit:
             depth = Layer.depth(misfit.undo(depth.pixels))
-        return row | {"depth_file": depth.file or encode_depth(depth.pixels)}
+        return depth, row
 
 
 def _millimetres_per_unit(depth: Layer, sensor: Sensor) -> float | None:

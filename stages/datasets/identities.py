@@ -10,7 +10,8 @@ from stages.errors import RgbdError
 
 SECOND_VISIT = range(601, 774)
 MAX_BYTES = 1 << 20
-_NUMBER = re.compile(r"([0-9]{1,6})(?:\.0+)?")
+_NUMBER = re.compile(r"\d{1,6}(?:\.\d+)?(?:[eE]\+?0?\d)?")
+_RECORDING = re.compile(r"\d{3}")
 
 
 def read_identities(path: Path) -> dict[int, int]:
@@ -33,8 +34,12 @@ def read_identities(path: Path) -> dict[int, int]:
 
 
 def _pair(words: list[str]) -> tuple[int, int] | None:
-    numbers = [int(number[1]) for word in words if (number := _NUMBER.fullmatch(word))]
-    return (numbers[0], numbers[1]) if len(numbers) == len(words) == 2 else None
+    """The first two words, if they are whole numbers and any others are remarks."""
+    numeric = [bool(_NUMBER.fullmatch(word)) for word in words]
+    if numeric[:2] != [True, True] or any(numeric[2:]):
+        return None
+    first, second = map(float, words[:2])
+    return (int(first), int(second)) if first.is_integer() and second.is_integer() else None
 
 
 def _json_rows(text: str) -> Iterator[tuple[int, int]]:
@@ -45,14 +50,14 @@ def _json_rows(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _text_rows(text: str) -> Iterator[tuple[int, int]]:
-    """Lines of words above the first row are a title or header."""
+    """Lines above the first row are a title or header, unless they hold a recording's number."""
     begun = False
     for number, line in enumerate(text.splitlines(), 1):
         words = re.findall(r"[^\s,;|\"']+", line)
         if pair := _pair(words):
             begun = True
             yield pair
-        elif words and (begun or all(map(_NUMBER.fullmatch, words))):
+        elif words and (begun or any(map(_RECORDING.fullmatch, words))):
             raise ValueError(f"line {number} does not hold two whole numbers")
 
 

@@ -39,7 +39,7 @@ def read_matrix(data: bytes, name: str, max_bytes: int) -> np.ndarray:
     try:
         for kind, content in _elements(memoryview(data)[_HEADER:], order):
             if kind == _COMPRESSED:
-                expanded = _expand(content, max_bytes)
+                expanded = _expand(content, order, max_bytes)
                 max_bytes -= len(expanded)
                 kind, content = next(_elements(memoryview(expanded), order))
             if kind == _MATRIX and (matrix := _matrix(content, name, order)) is not None:
@@ -64,14 +64,17 @@ def _elements(data: memoryview, order: str) -> Iterator[tuple[int, memoryview]]:
             return
 
 
-def _expand(content: memoryview, max_bytes: int) -> bytes:
-    expander = zlib.decompressobj()
-    expanded = expander.decompress(content, max(max_bytes, 1))
-    if len(expanded) >= max_bytes:
+def _expand(content: memoryview, order: str, max_bytes: int) -> bytes:
+    """The element inside starts with its length, which lets the faster libdeflate expand it."""
+    import imagecodecs
+
+    length = 8 + struct.unpack(order + "2I", zlib.decompressobj().decompress(content[:4096], 8))[1]
+    if length > max_bytes:
         raise CaptureError("it expands beyond the size limit")
-    if not expander.eof:
-        raise zlib.error("cut short")
-    return expanded
+    try:
+        return bytes(imagecodecs.deflate_decode(bytes(content), out=length + 8))
+    except imagecodecs.DeflateError as error:
+        raise zlib.error from error
 
 
 def _matrix(content: memoryview, name: str, order: str) -> np.ndarray | None:

@@ -98,10 +98,9 @@ def read(root: Path, name: str, start: int = 0, length: int | None = None) -> Co
         return str(error)
 
 
-def is_archived(root: Path, name: str) -> bool:
-    """Whether the name leads through an archive."""
-    through = _THROUGH_ARCHIVE.fullmatch(name)
-    return bool(through and (root / through[1]).is_file())
+def is_packed(name: str) -> bool:
+    """Whether what is read under this name may take less room on disk than in memory."""
+    return bool(_THROUGH_ARCHIVE.fullmatch(name)) or name.lower().endswith((".r3d", ".bag"))
 
 
 @contextmanager
@@ -109,7 +108,7 @@ def _opened(root: Path, name: str) -> Iterator[tuple[IO[bytes], int]]:
     if not name:
         raise CaptureError("no file")
     with _reading():
-        if (through := _THROUGH_ARCHIVE.fullmatch(name)) and is_archived(root, name):
+        if (through := _THROUGH_ARCHIVE.fullmatch(name)) and (root / through[1]).is_file():
             archive = _archive(root / through[1])
             member = archive.getinfo(through[2])
             # Python expands other methods with no bound, whatever length is asked for.

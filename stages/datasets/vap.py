@@ -8,7 +8,7 @@ import numpy as np
 
 from stages.datasets.capture import Capture, Format, Pictures, Reading, attempt
 from stages.datasets.layout import find, paired, whole_numbers
-from stages.datasets.tree import Content, is_archived
+from stages.datasets.tree import Content, is_packed
 from stages.errors import CaptureError
 from stages.images import decode_colour, encode_colour, probe
 
@@ -27,7 +27,7 @@ def read_vap(root: Path, reading: Reading) -> list[Capture]:
             *paired(files),
             condition=f"pose {pose}",
             labels={"pose": str(int(pose)), "repeat": repeat},
-            format=_Grid(is_archived(root, files.get("rgb", ""))),
+            format=_Grid(is_packed(files.get("rgb", ""))),
         )
         for (subject, pose, repeat), files in sorted(found.items())
     ]

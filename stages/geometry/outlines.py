@@ -81,7 +81,7 @@ def _scores(sample: Sequence[Outlines], scale: float) -> np.ndarray:
         scaled = Misfit(scale, 0, 0).undo(depth)
         padded = np.pad(colour, ((REACH, REACH), (REACH, REACH), (0, 0)))
         norms = cv2.norm(colour) * cv2.norm(scaled) + 1e-6
-        total += cv2.matchTemplate(padded, scaled, cv2.TM_CCORR) / norms
+        total += cv2.matchTemplate(padded, scaled, cv2.TM_CCORR).astype(np.float32) / norms
     return total
 
 
