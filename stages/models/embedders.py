@@ -15,7 +15,7 @@ Factory = Callable[[Settings, int | None], Embedder]
 EMBEDDERS: dict[str, dict[str, Factory]] = {
     "rgb": {
         "default": lambda settings, gpu: OnnxEmbedder(
-            lambda: pack_file(settings.pack, "embedder"), "rgb", gpu, settings
+            lambda: pack_file(settings.pack, "embedder"), "rgb", gpu, settings, name="arcface"
         ),
         "baseline": lambda settings, gpu: Descriptor("texture-1", texture),
     },
