@@ -12,6 +12,7 @@ from stages.models.pack import pack_file
 from stages.models.runtime import Session, load_network
 from stages.parallel import map_ordered
 from stages.settings import Settings
+from stages.shards.sets import ShardSet
 
 SAMPLE = 300
 
@@ -31,13 +32,21 @@ def pairs_in(dataset: Path) -> list[tuple[Path, Path]]:
     return [(rgb, rgb.with_name(rgb.name.replace("rgb.jpg", "depth.png"))) for rgb in files]
 
 
-def copying(dataset: Path, scratch: Path, settings: Settings) -> float:
+def copying(dataset: Path, settings: Settings) -> float:
     """Reading a pair's bytes and writing them again."""
 
     def copy(pair):
-        (scratch / f"{pair[0].name}.copy").write_bytes(b"".join(map(Path.read_bytes, pair)))
+        pair[0].with_suffix(".copy").write_bytes(b"".join(map(Path.read_bytes, pair)))
 
     return per_item(copy, pairs_in(dataset), settings)
+
+
+def reading(source: ShardSet) -> float:
+    """Seconds to read the bytes of a whole set."""
+    started = time.perf_counter()
+    for file in source.files:
+        file.read_bytes()
+    return time.perf_counter() - started
 
 
 def decoding(dataset: Path, settings: Settings) -> float:

@@ -2,9 +2,18 @@
 
 import os
 import subprocess
-import time
+import sys
 from pathlib import Path
 from typing import NamedTuple
+
+# A process's peak memory starts at its parent's, so the parent must be a small one.
+_STOPWATCH = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+sys.exit(status)
+"""
 
 
 class Cost(NamedTuple):
@@ -17,17 +26,11 @@ class Cost(NamedTuple):
 def timed(line: str, folder: Path, **variables: object) -> Cost:
     """Run a bash command line in `folder`. It must succeed."""
     env = os.environ | {name: str(value) for name, value in variables.items()}
-    with (folder / "log.txt").open("w") as log:
-        quiet = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            ["bash", "-o", "pipefail", "-c", line], cwd=folder, env=env, **quiet
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-    if status:
-        raise SystemExit(f"failed: {line}\n{(folder / 'log.txt').read_text()[-2000:]}")
-    return Cost(seconds, usage.ru_maxrss / 1024)
+    command = [sys.executable, "-c", _STOPWATCH, "bash", "-o", "pipefail", "-c", line]
+    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(f"failed: {line}\n{done.stderr[-2000:]}")
+    return Cost(*map(float, done.stdout.split()))
 
 
 def size_of(folder: Path) -> int:

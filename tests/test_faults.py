@@ -48,8 +48,11 @@ def set_in(stream):
     return ShardSet.load(Path(line.removeprefix("#: set ")))
 
 
-def content_of(source):
-    return [(file.name, file.read_bytes()) for file in source.files]
+def outcome(stream):
+    """The bytes of the set that a stage made or, if it makes none, what it printed."""
+    if "#: set " not in stream:
+        return stream
+    return [(file.name, file.read_bytes()) for file in set_in(stream).files]
 
 
 @pytest.fixture(scope="module")
@@ -61,6 +64,9 @@ def commands(rendered, stored, env, tmp_path_factory):
     lines = [
         f"rgbd preprocess --root {rendered}",
         f"rgbd align {frames}",
+        f"rgbd augment {crops}",
+        f"rgbd train {crops} --size small --epochs 4 --jobs 1",
+        f"rgbd enroll {embeddings} > /dev/null && rgbd identify {embeddings} --threshold 0.5",
         f"rgbd extract {crops} --model baseline",
         f"rgbd evaluate {embeddings} --json result.json",
         f"rgbd fuse-scores {scores} --rule sum --json result.json",
@@ -68,7 +74,7 @@ def commands(rendered, stored, env, tmp_path_factory):
     clean = []
     for line in lines:
         started = time.monotonic()
-        made = content_of(set_in(run(line, folder, env)))
+        made = outcome(run(line, folder, env))
         clean.append((line, time.monotonic() - started, made))
     return clean
 
@@ -90,7 +96,7 @@ def test_a_rerun_after_a_kill_equals_a_clean_run(commands, kill, env, tmp_path):
     for file in tmp_path.rglob("*.json"):
         json.loads(file.read_text())
         assert file.name == "result.json" or verify(ShardSet.load(file)) == []
-    assert content_of(set_in(run(line, tmp_path, env))) == clean
+    assert outcome(run(line, tmp_path, env)) == clean
 
 
 def test_a_stage_killed_in_a_pipe_leaves_no_result(stored, shell, tmp_path):
