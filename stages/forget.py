@@ -27,7 +27,7 @@ class Forgetting:
             f"erased {self.captures} captures of {self.name} from the gallery",
             *(f"this work folder may still hold them: {folder}" for folder in self.work_folders),
             "any work folder through which their captures were piped keeps their pictures and "
-            "embeddings until it is deleted; so do the original files, and backups",
+            "embeddings until `rgbd clean --all --work FOLDER`; so do original files and backups",
         ]
 
 
