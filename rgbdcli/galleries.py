@@ -52,6 +52,6 @@ def recogniser(options: dict[str, Any]) -> "Recogniser":
     return Recogniser(
         options["gallery"],
         sensor=Sensor(options["fx"], depth_scale=options["depth_scale"]),
-        settings=Settings(pack=options["pack"], device=options["device"]),
+        settings=Settings(pack=options["pack"], device=options["device"], quick_start=True),
         **{name: options[name] for name in ("calibration", "registered", "model", "depth_model")},
     )

@@ -98,6 +98,8 @@ def _receive(stream: Stream) -> tuple[ShardSet, Table]:
 def _warn(trial: Trial, matcher: Matcher, measures: Measures) -> None:
     for name in matcher.sides.keys() - trial.channels.keys():
         log.warning("leaving out %s, a classifier of other people than this gallery's", name)
+    if trial.facts["partial"]:
+        log.warning("the result is partial: %s", trial.facts["partial"])
     strangers = trial.probes["id"][trial.truth < 0]
     if len(strangers) and not measures.open_set:
         log.warning(

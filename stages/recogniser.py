@@ -1,6 +1,6 @@
 """Enrolling and identifying one capture at a time, from files or straight from a camera."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -47,7 +47,7 @@ class Recogniser:
         depth_model: str | Path | None = None,
         settings: Settings | None = None,
     ) -> None:
-        settings = replace(settings or Settings(), quick_start=True)
+        settings = settings or Settings()
         self.gallery = Gallery(gallery)
         self._camera = sensor, calibration, registered
         self._aligner = Aligner("landmarks", CROP_SIZE, False, settings)

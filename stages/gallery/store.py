@@ -140,7 +140,7 @@ class Gallery:
     def _template(
         self, name: bytes, capture: str, channel: str, vector: bytes, work: bytes, checksum: str
     ) -> Template:
-        if checksum != digest(name, channel, vector):
+        if checksum != digest(name, channel.encode(), vector):
             raise self._damaged()
         values = np.frombuffer(vector, "<f4")
         return Template(os.fsdecode(name), capture, channel, values, os.fsdecode(work))
@@ -159,5 +159,5 @@ def plain_name(name: str) -> str:
 
 def _row(template: Template) -> tuple[object, ...]:
     name, vector = os.fsencode(plain_name(template.name)), template.vector.astype("<f4").tobytes()
-    checksum = digest(name, template.channel, vector)
+    checksum = digest(name, template.channel.encode(), vector)
     return name, template.capture, template.channel, vector, os.fsencode(template.work), checksum

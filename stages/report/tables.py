@@ -90,6 +90,8 @@ def breakdowns(result: Result) -> dict[str, dict[str, Result]]:
         name: {channel: metrics["conditions"][name] for channel, metrics in channels.items()}
         for name in next(iter(channels.values())).get("conditions", ())
     }
+    if groups["condition"].keys() == groups["part"].keys():
+        del groups["condition"]
     return {kind: group for kind, group in groups.items() if len(group) > 1}
 
 

@@ -1,5 +1,6 @@
 """The result that `--json` writes. docs/evaluation.md describes its keys."""
 
+import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,7 +12,10 @@ from stages.scoring.resampling import Resampler, interval
 from stages.scoring.tally import tally
 from stages.scoring.trial import AUTO, Trial
 
+log = logging.getLogger(__name__)
+
 Result = dict[str, Any]
+MAX_CONDITIONS = 500
 _AXES = {"cmc": ("rank", "rate"), "roc": ("far", "tar"), "dir": ("fpir", "dir")}
 
 
@@ -62,7 +66,11 @@ def summarise(trials: Sequence[Trial], meters: Sequence[dict[str, Meter]]) -> Re
 def _readings(trial: Trial, meters: dict[str, Meter]) -> Iterable[Reading]:
     condition = trial.probes["condition"]
     names = [name for name in dict.fromkeys(condition.tolist()) if name]
-    for name, chosen in [("", None), *((name, condition == name) for name in names)]:
+    if len(names) > MAX_CONDITIONS:
+        log.warning("there are over %d conditions, so metrics are not broken down", MAX_CONDITIONS)
+        names = []
+    for name in ["", *names]:
+        chosen = condition == name if name else None
         for channel, meter in meters.items():
             failed = meter.tally.probes["failed"][slice(None) if chosen is None else chosen]
             where = trial.facts["fold"], trial.facts["part"], name, channel
