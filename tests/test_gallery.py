@@ -30,6 +30,7 @@ from stages.pipeline import default_embeddings
 from stages.preprocess import preprocess
 from stages.recogniser import Recogniser
 from stages.shards.columns import crop_from_row, embedding_column
+from stages.shards.provenance import Step
 from stages.shards.table import rows_of, take
 from stages.synth import Shot, render
 
@@ -143,6 +144,9 @@ def test_a_gallery_refuses_another_model(half, gallery, settings):
         with pytest.raises(RgbdError, match="another model"):
             use(other, gallery)
     assert Gallery(gallery).file.read_bytes() == before
+    steps = (Step("extract", 1, {"channels": MODEL.channels}, {fold: fold}) for fold in "12")
+    with pytest.raises(RgbdError, match="another model"):
+        Model.merged_with(*map(Model.of, steps), gallery)
     known = replace(MODEL, weights={"rgb": "a" * 64})
     assert MODEL.merged_with(known, gallery) == known
     with pytest.raises(RgbdError, match=r"aaaaaaaa.*bbbbbbbb"):

@@ -1,5 +1,6 @@
 """`report`, opened in a real browser."""
 
+import base64
 import re
 import shutil
 
@@ -9,9 +10,11 @@ from embedded import people, store
 
 from stages.errors import ShardError
 from stages.evaluate import evaluate
+from stages.extract import extract
 from stages.report.page import report
 from stages.settings import Settings
 from stages.shards.columns import embedding_column
+from stages.train import train
 
 HOSTILE = ["<script>document.title='run'</script>", '"><img src=x>', r"$\nonsense{$", "{{ 7*7 }}"]
 
@@ -83,3 +86,14 @@ def test_a_result_of_failures_alone_has_a_report(settings, tmp_path):
     assert (tmp_path / "cmc.png").read_bytes().startswith(b"\x89PNG")
     with pytest.raises(ShardError, match="--faces needs the output of align"):
         report(scores, tmp_path / "r.html", faces=True, settings=settings)
+
+
+def test_a_checkpoints_attention_and_training_are_shown(stored, tmp_path):
+    settings = Settings(work=stored["crops"].files[0].parents[2], device="cpu")
+    trained = train(stored["crops"], size="small", options={"steps": 2}, settings=settings)
+    scores = evaluate(extract(trained, settings=settings), settings=settings).scores
+    report(scores, tmp_path / "r.html", settings=settings)
+    page = (tmp_path / "r.html").read_text()
+    drawn = dict(re.findall(r'<figure id="(\w+)"><img src="[^,]+,([^"]+)"', page))
+    assert "training" in drawn
+    assert base64.b64decode(drawn["attention"]).count(b"<image") == 2  # The map and its scale.

@@ -34,7 +34,10 @@ class Model:
         options = step.options
         channels = options["channels"].items()
         usable = {name: one for name, one in channels if name not in options.get("classes", ())}
-        return cls(usable, step.weights, options.get("score", "cosine"))
+        # Weights that are no one channel's, such as a checkpoint's, are behind all of them.
+        shared = "".join(sha for role, sha in step.weights.items() if role not in usable)
+        weights = {name: sha for name in usable if (sha := step.weights.get(name, "") + shared)}
+        return cls(usable, weights, options.get("score", "cosine"))
 
     def merged_with(self, other: "Model", gallery: Path) -> "Model":
         """This model, knowing the other's weights too. Raises RgbdError if they differ."""

@@ -16,7 +16,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 
 from stages.scoring.metrics import Roc
 from stages.scoring.results import Result
-from stages.scoring.trial import FUSED
+from stages.scoring.trial import FUSED, spaced
 
 # Okabe and Ito's colours, which people with any common colour blindness can tell apart.
 _OWN_COLOURS = {"rgb": "#D55E00", "depth": "#0072B2", FUSED: "#111111"}
@@ -105,6 +105,7 @@ def histograms(rocs: Mapping[str, Roc]) -> Figure:
             shares = 100 * counts / max(counts.sum(), 1)
             axes.stairs(shares, edges, fill=True, alpha=0.6, color=colour, label=kind)
         axes.set(title=name, xlabel="score", ylabel="share of their kind (%)")
+        axes.xaxis.set_major_locator(MaxNLocator(4))
     panels[0].legend()
     return figure
 
@@ -148,14 +149,14 @@ def tsne(embeddings: Mapping[str, np.ndarray], subjects: np.ndarray) -> Figure:
 
 
 def attention(weights: np.ndarray, faces: np.ndarray | None) -> Figure:
-    """The mean of the attention maps and, if given faces, the first few maps over theirs."""
-    shown = 0 if faces is None else min(len(faces), 5)
-    figure = Figure((1.9 * (shown + 1) + 0.8, 2.2))
-    mean, *panels = figure.subplots(1, shown + 1, squeeze=False)[0]
+    """The mean of the attention maps and, if given faces, a few maps over theirs."""
+    shown = [] if faces is None else [(faces[n], weights[n]) for n in spaced(len(faces), 5)]
+    figure = Figure((1.9 * (len(shown) + 1) + 0.8, 2.2))
+    mean, *panels = figure.subplots(1, len(shown) + 1, squeeze=False)[0]
     picture = mean.imshow(weights.mean(axis=0), cmap="inferno", interpolation="bilinear")
     figure.colorbar(picture, ax=mean, shrink=0.7)
     mean.set_title(f"mean of {len(weights)}")
-    for axes, face, weight in zip(panels, () if faces is None else faces, weights, strict=False):
+    for axes, (face, weight) in zip(panels, shown, strict=True):
         axes.imshow(face, extent=(0, 1, 0, 1))
         axes.imshow(
             weight, cmap="inferno", alpha=0.5, extent=(0, 1, 0, 1), interpolation="bilinear"

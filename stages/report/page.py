@@ -117,23 +117,30 @@ def _published(result: Result) -> list[tuple[dict[str, Any], float | None]]:
 
 
 def _provenance(result: Result) -> Iterator[tuple[str, list[str]]]:
-    def pairs(values: dict[str, Any]) -> list[str]:
-        return [f"{name}: {value}" for name, value in values.items() if value is not None]
-
     last = result["provenance"][-1:] if "systems" in result else []
     for number, system in enumerate(result.get("systems", [result]), 1):
         prefix = f"system {number}, " if last else ""
-        yield f"{prefix}dataset", pairs(system["dataset"])
+        yield f"{prefix}dataset", _pairs(system["dataset"])
         for step in system["provenance"]:
             weights = {f"{role} SHA-256": sha for role, sha in step["weights"].items()}
             details = step["options"] | weights | {"seed": step["seed"]}
-            yield f"{prefix}{step['stage']}, version {step['version']}", pairs(details)
+            yield f"{prefix}{step['stage']}, version {step['version']}", _pairs(details)
     for step in last:
-        yield f"{step['stage']}, version {step['version']}", pairs(step["options"])
+        yield f"{step['stage']}, version {step['version']}", _pairs(step["options"])
     yield (
         f"report, rgbd {version('rgbd')}",
-        pairs(result["measures"] | {"scores": result["scores"]}),
+        _pairs(result["measures"] | {"scores": result["scores"]}),
     )
+
+
+def _pairs(values: dict[str, Any]) -> list[str]:
+    return [f"{name}: {_plain(value)}" for name, value in values.items() if value is not None]
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"({'; '.join(_pairs(value))})"
+    return ", ".join(map(_plain, value)) if isinstance(value, list | tuple) else str(value)
 
 
 def _template() -> jinja2.Template:
