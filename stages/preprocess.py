@@ -10,6 +10,7 @@ from stages.datasets.capture import Capture, Reading, Sensor
 from stages.datasets.folder import captures_in
 from stages.datasets.framer import Framer
 from stages.datasets.readers import DATASETS
+from stages.datasets.tree import is_rendered
 from stages.errors import RgbdError, UsageError
 from stages.geometry.truncation import Rule
 from stages.hashing import digest
@@ -85,6 +86,7 @@ def preprocess(
     name = folder.name if dataset == "folder" else dataset
     packer = _Packer(framer, name, step, Path(settings.work))
     about = {"name": dataset, "root": str(folder), "captures": len(captures)}
+    about |= {"rendered": is_rendered(folder)}
     return Stream(
         produce(packer, _batches(captures, folder), lambda: ShardSet((), about), settings)
     )

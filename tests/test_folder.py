@@ -32,6 +32,8 @@ def pairs(root, *names):
         ("{s}/RGB/{n}.jpg", "{s}/Depth/{n}.png"),
         ("{s}/images/{n}.jpg", "{s}/aligned_depth_to_color/{n}.png"),
         ("{s}/visit 1/{n}.jpg", "{s}/visit 1/depth/{n}.png"),
+        ("{s}/d{n}.jpg", "{s}/d{n}.png"),
+        ("images/{s}/{n}.jpg", "depth/{s}/{n}.png"),
         ("rgb/{s}/{n}.jpg", "depth/{s}/{n}.png"),
         ("my export/all/{s}/{n}_rgb.jpg", "my export/all/{s}/{n}_depth.png"),
     ],

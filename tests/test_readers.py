@@ -217,6 +217,11 @@ def test_lock3dface_says_when_it_has_only_typical_values(tmp_path, settings, cap
     assert row["landmarks"][2].tolist() == [258, 250] and row["camera"][0] == 366
 
 
+def test_a_raw_video_of_another_frame_size_is_named(tmp_path, settings):
+    root = put(tmp_path / "set", {"001_Kinect_NU_1DEPTH.RAW": bytes(2 * 640 * 480)})
+    assert "whole number of frames" in decoded(root, settings, "lock3dface")[1]["depth"]
+
+
 def test_second_visits_need_the_table(tmp_path, settings, caplog):
     names = [f"{number}_Kinect_NU_1DEPTH/01.png" for number in ("015", "625", "679", "999")]
     root = put(tmp_path / "set", dict.fromkeys(names, image(noise(424, 512))))

@@ -50,6 +50,7 @@ def test_both_commands_run_with_no_other_argument(data, shell, pack, tmp_path, s
     run = shell(f"rgbd evaluate --protocol curtin-pose {stdin}", RGBD_DATA=data, RGBD_PACK=pack)
     assert run.returncode == 0, run.stderr
     assert "2 gallery captures, 2 probes" in run.stdout and "PARTIAL" in run.stdout
+    assert "SYNTHETIC" in run.stdout
 
 
 def test_a_stand_in_needs_no_download_where_it_has_landmarks(shell, tmp_path):

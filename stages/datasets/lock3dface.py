@@ -84,8 +84,10 @@ def _captures(
     whole = frames.pop(_WHOLE, {})
     marks = whole.pop("marks", "")
     raw = not frames
-    if raw and whole:
-        length = min(size_of(root, file) // FRAME_BYTES[part] for part, file in whole.items())
+    counts = {part: size_of(root, file) / FRAME_BYTES[part] for part, file in whole.items() if raw}
+    uneven = tuple(part for part, length in counts.items() if length % 1)
+    if counts:
+        length = int(min(counts.values()))
         frames = dict.fromkeys(range(1, max(length, 1) + 1), whole)
     complete = [number for number, files in frames.items() if len(files) == 2]
     if complete and len(complete) < len(frames):
@@ -99,7 +101,9 @@ def _captures(
             condition="TM" if second else kind,
             labels=labels,
             # Whether the marks hold beyond the first frame is not known.
-            format=_Frame(marks if number == min(frames) else "", number - 1 if raw else None),
+            format=_Frame(
+                marks if number == min(frames) else "", number - 1 if raw else None, uneven
+            ),
         )
         for number in evenly(complete or list(frames), count)
     ]
@@ -107,12 +111,13 @@ def _captures(
 
 @dataclass(frozen=True)
 class _Frame(Format):
-    """Two image files or, with an `index`, one frame of two RAW files."""
+    """Two image files or, with an `index`, one frame of two RAW files, perhaps `uneven` ones."""
 
     view = "assumed"
     typical = KINECT_V2
     marks: str
     index: int | None
+    uneven: tuple[str, ...]
 
     def weight(self, root: Path, capture: Capture) -> int:
         return super().weight(root, capture) if self.index is None else sum(FRAME_BYTES.values())
@@ -123,10 +128,10 @@ class _Frame(Format):
             return super().fetch(root, capture) | marks
         frames: dict[str, Content] = {}
         for part, length in FRAME_BYTES.items():
-            file = getattr(capture, part)
-            uneven = size_of(root, file) % length
-            fault = f"its length is not a whole number of frames of {length} bytes"
-            frames[part] = fault if uneven else read(root, file, self.index * length, length)
+            if part in self.uneven:
+                frames[part] = f"its length is not a whole number of frames of {length} bytes"
+            else:
+                frames[part] = read(root, getattr(capture, part), self.index * length, length)
         return frames | marks
 
     def parse(self, contents: dict[str, Content]) -> Pictures:
@@ -144,12 +149,13 @@ def _raw_colour(data: bytes) -> np.ndarray:
 def _raw_depth(data: bytes) -> np.ndarray:
     """The byte order is not documented. In the wrong one, most values are beyond 8 m."""
     depth = _frame(data, "<u2", KINECT_V2.depth)[..., 0]
-    return min(depth, depth.byteswap(), key=lambda values: np.count_nonzero(values > 8000))
+    as_read, swapped = (np.count_nonzero(d > 8000) for d in (depth[::8], depth[::8].byteswap()))
+    return depth if as_read <= swapped else depth.byteswap()
 
 
 def _frame(data: bytes, dtype: str, lens: Lens) -> np.ndarray:
-    if not data:
-        raise CaptureError("the file is empty")
+    if not data or len(data) not in FRAME_BYTES.values():
+        raise CaptureError("the file ends before this frame does")
     return np.frombuffer(data, dtype).reshape(*lens.size[::-1], -1)
 
 

@@ -42,6 +42,7 @@ def pair_files(root: Path) -> list[Capture]:
 
     pairs: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     others = []
+    stems = {name.rpartition(".")[0].lower() for name in places}
     for name, folders in places.items():
         subject = folders[wrappers] if folders else ""
         parts = name.rpartition(".")[0].split("/")
@@ -51,7 +52,7 @@ def pair_files(root: Path) -> list[Capture]:
         if _OTHER_STREAM.search(inside):
             others.append(name)
         else:
-            modality, key = _classify(root, name, inside)
+            modality, key = _classify(root, name, inside, stems)
             _add(root, pairs[subject, key], modality, name)
     _leave_out(places, others, "are neither colour nor depth by their names")
     order = sorted(pairs, key=lambda pair: [natural_order(part) for part in pair])
@@ -60,7 +61,12 @@ def pair_files(root: Path) -> list[Capture]:
 
 def _naming_folders(name: str) -> list[str]:
     """The folders on a file's path, but for those such as `RGB` that only name a modality."""
-    return [f for f in name.split("/")[:-1] if _key(_WORD.sub(" ", f.lower())) or not _key(f)]
+    return [folder for folder in name.split("/")[:-1] if not _is_modality(folder.lower())]
+
+
+def _is_modality(folder: str) -> bool:
+    named = _WORD.search(folder) or folder in ("image", "images", "img", "imgs")
+    return bool(named) and not _key(_WORD.sub(" ", folder))
 
 
 def _leave_out(places: dict[str, list[str]], names: list[str], reason: str) -> None:
@@ -74,7 +80,7 @@ def _key(text: str) -> str:
     return re.sub(r"[\W_]+", " ", _FILLER.sub(" ", text)).strip()
 
 
-def _classify(root: Path, name: str, inside: str) -> tuple[str, str]:
+def _classify(root: Path, name: str, inside: str, stems: set[str]) -> tuple[str, str]:
     """A file's modality, and what is left of its path without the words that tell it."""
     if name.lower().endswith(RECORDINGS):
         return "recording", name
@@ -82,7 +88,10 @@ def _classify(root: Path, name: str, inside: str) -> tuple[str, str]:
     if named := [words for part in parts if (words := _WORD.findall(part))]:
         depth = any(word.startswith("depth") for word in named[-1])
         return "depth" if depth else "rgb", _key(_WORD.sub(" ", inside))
-    if letter := _LETTER.search(parts[-1]):
+    # A lone letter may as well be part of a name, unless a twin has the other one.
+    twin = _LETTER.sub(lambda letter: "c" if letter[0] == "d" else "d", parts[-1], 1)
+    folder = name.lower()[: name.rfind("/") + 1]
+    if (letter := _LETTER.search(parts[-1])) and folder + twin in stems:
         key = _key("/".join([*parts[:-1], _LETTER.sub(" ", parts[-1], 1)]))
         return "depth" if letter[0] == "d" else "rgb", key
     info = attempt(probe, read(root, name)) if name.lower().endswith(_MAY_BE_DEPTH) else ""

@@ -63,6 +63,11 @@ def find_beside(root: Path, names: Collection[str]) -> Path | None:
     return None
 
 
+def is_rendered(root: Path) -> bool:
+    """Whether `rgbd synth` wrote this folder, or one directly inside it."""
+    return any(any(root.glob(f"{within}.rgbd-synth")) for within in ("", "*/"))
+
+
 def members(root: Path, archive: str) -> list[str]:
     """The files in a ZIP archive but the litter. Raises CaptureError if it cannot be opened."""
     with _reading():
