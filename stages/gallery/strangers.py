@@ -31,8 +31,9 @@ class Prior:
     deviation_weight: float
 
 
-# ArcFace spreads people evenly over its sphere; a shared camera or population adds to the mean.
-PRIORS = {"arcface": Prior(0.08, 1.0, 0.08, 12.0)}
+# ArcFace spreads people evenly over its sphere; a shared camera, light or population adds to the
+# mean, by anything up to 0.4, so little is assumed of that.
+PRIORS = {"arcface": Prior(0.1, 0.25, 0.08, 12.0)}
 UNKNOWN_MODEL = Prior(0.0, 0.0, 0.2, 3.0)
 
 
