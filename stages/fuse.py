@@ -68,10 +68,8 @@ def fuse_scores(
     learnt_from = [trial.held_out for trial in trials]
     origin = "held-out" if all(learnt_from) else ""
     if fit_on is not None:
-        learnt_from, origin = (
-            list(_other_probes(_load(fit_on, channels, settings)[1], trials)),
-            "fit-on",
-        )
+        origin = "fit-on"
+        learnt_from = [*_other_probes(_load(fit_on, channels, settings)[1], trials)]
     elif cross_fit or weights_from_probes:
         origin = "other-subjects" if cross_fit else "probes"
     if plan.needs_labels and not origin:

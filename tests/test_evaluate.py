@@ -12,9 +12,9 @@ from markdown_it import MarkdownIt
 from stages.datasets.protocols import Split
 from stages.errors import RgbdError, UsageError
 from stages.evaluate import evaluate
-from stages.report.text import as_csv, as_latex, as_markdown, as_text
+from stages.report.text import as_csv, as_latex, as_markdown, as_text, format_for
 from stages.scoring import trial as trials
-from stages.scoring.gates import missed_gates
+from stages.scoring.gates import missed_gates, read_result
 from stages.shards.columns import embedding_column, trained_column
 from stages.shards.scores import measure
 
@@ -195,7 +195,23 @@ def test_gates_and_tables_from_the_command_line(shell, settings, tmp_path):
     assert "below --min-rank1" in run.stderr
     assert "tar@0.05" in json.loads((tmp_path / "r.json").read_text())["results"]["fused"]
     assert "| fused |" in (tmp_path / "t.md").read_text()
-    assert shell(f"rgbd evaluate {source} --table t.xls").returncode == 2
+
+
+def test_a_table_replaces_only_an_earlier_table(settings, tmp_path):
+    file = tmp_path / "manifest.csv"
+    file.write_text(as_csv(evaluate(store(people(), settings), settings=settings).result))
+    assert format_for(file) is as_csv
+    file.write_text("subject,rgb,depth")
+    for refused in (file, tmp_path / "table.xls"):
+        with pytest.raises(UsageError, match="--table"):
+            format_for(refused)
+
+
+@pytest.mark.parametrize("text", ["", "[1]", '{"results": {}}', '{"results": {"rgb": {}}}'])
+def test_a_baseline_that_could_never_be_missed_is_refused(tmp_path, text):
+    (tmp_path / "old.json").write_text(text)
+    with pytest.raises(RgbdError, match="not a result"):
+        read_result(tmp_path / "old.json")
 
 
 def test_a_regression_fails_and_keeps_the_baseline(shell, settings, tmp_path):

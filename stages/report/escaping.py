@@ -22,7 +22,7 @@ def from_cell(text: str) -> str:
 
 def markdown(text: str) -> str:
     """Text for one cell of a Markdown table."""
-    escaped = re.sub(r"[\\`*_\[\]|~$#!:]|(?<=www)\.", r"\\\g<0>", " ".join(text.split()))
+    escaped = re.sub(r"[\\`*_\[\]|~$#!]|:(?=//)|(?<=www)\.", r"\\\g<0>", " ".join(text.split()))
     return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 

@@ -54,9 +54,7 @@ class Materials:
             if name not in classifiers
         }
         if channels.keys() == {"rgb", "depth"}:
-            channels["rgb and depth, joined"] = unit_vectors(
-                np.hstack([*channels.values()]), "cosine"
-            )
+            channels["both, joined"] = unit_vectors(np.hstack([*channels.values()]), "cosine")
         enough = {n: v for n, v in channels.items() if (~np.isnan(v[:, 0])).sum() >= _LEAST_POINTS}
         return enough, rows["subject"]
 

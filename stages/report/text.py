@@ -10,6 +10,8 @@ from stages.report import escaping
 from stages.report.tables import Grid, grids, label, marks, notes, percent, rate_names, span
 from stages.scoring.results import Result
 
+_CSV_START = b"protocol,part,"
+
 
 def columns(rows: Sequence[Sequence[str]]) -> list[str]:
     """Lines in which the first cells are flush left and the others flush right."""
@@ -89,9 +91,13 @@ FORMATS = {".txt": as_text, ".csv": as_csv, ".md": as_markdown, ".tex": as_latex
 
 
 def format_for(path: Path) -> Callable[[Result], str]:
-    """The format that a file's name asks for."""
+    """The format that a file's name asks for. A manifest or a score file is never replaced."""
     if path.suffix.lower() not in FORMATS:
         raise UsageError(f"--table {path} must end in one of {', '.join(FORMATS)}")
+    if path.suffix.lower() == ".csv" and path.is_file():
+        with path.open("rb") as file:
+            if not _CSV_START.startswith(file.read(len(_CSV_START))):
+                raise UsageError(f"--table would replace {path}, which is no table of results")
     return FORMATS[path.suffix.lower()]
 
 

@@ -13,7 +13,8 @@ def read_result(path: Path) -> Result:
     """What `--json` wrote."""
     try:
         result = json.loads(path.read_bytes())
-        if not all(isinstance(m["rank1"], int | float | None) for m in result["results"].values()):
+        rates = [metrics["rank1"] for metrics in result["results"].values()]
+        if not any(isinstance(rate, int | float) for rate in rates):
             raise TypeError
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise RgbdError(f"{path} is not a result that --json wrote") from error

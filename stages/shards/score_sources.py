@@ -61,7 +61,7 @@ def _imported(path: Path, work: Path) -> Path | None:
 
     trial, content = bob.read_scores(path), file_sha256(path)
     step = Step("import-scores", VERSION, {"file": str(path), "sha256": content})
-    about = {"protocol": path.name, "main": bob.CHANNEL, "measures": asdict(Measures())}
+    about = {"protocol": "external", "main": bob.CHANNEL, "measures": asdict(Measures())}
     dataset = {"name": "score file", "root": str(path.resolve())}
     header = Header("scores", path.stem, (step,), content)
     return store_trials([trial], about, header, dataset, work).manifest
