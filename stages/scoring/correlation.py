@@ -48,10 +48,10 @@ class Correlation:
     def of(self, probes: np.ndarray) -> np.ndarray:
         """The scores of any unit vectors."""
         (_, firsts), *others = self._layers
-        scores = probes @ firsts.T
+        scores = _products(probes, firsts)
         for owners, templates in others:
             columns = slice(None) if len(owners) == self.subjects else owners
-            scores[:, columns] = np.fmax(scores[:, columns], probes @ templates.T)
+            scores[:, columns] = np.fmax(scores[:, columns], _products(probes, templates))
         return scores
 
     @cached_property
@@ -64,6 +64,11 @@ class Correlation:
         firsts[self.owners[first]] = self.templates[first]
         layers = [(self.owners[layer], self.templates[layer]) for layer in others]
         return [(np.arange(self.subjects), firsts), *layers]
+
+
+def _products(probes: np.ndarray, templates: np.ndarray) -> np.ndarray:
+    """One probe is not worth waking BLAS's threads, which would then spin against the models'."""
+    return np.vecdot(probes, templates)[None] if len(probes) == 1 else probes @ templates.T
 
 
 def correlate(
