@@ -1,22 +1,26 @@
 """`align`: frames become crops, with colour and depth cut by one transform."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
 from stages.errors import CaptureError, UsageError
-from stages.geometry import warp
 from stages.geometry.crop import CROP_SIZE, Crop, box_around, box_transform, landmark_transform
+from stages.geometry.cutting import cut_crop
 from stages.geometry.frame import Frame
+from stages.geometry.quality import MEASURES, measure_quality
 from stages.geometry.relief import relief
 from stages.geometry.truncation import Limits, face_limits
+from stages.geometry.units import units_error
 from stages.hashing import file_sha256
+from stages.models.depth.finder import DepthFinder
 from stages.models.device import choose_onnx_gpu
 from stages.models.pack import pack_file
 from stages.models.runtime import Session
 from stages.models.scrfd import Face
-from stages.models.search import find_faces
+from stages.models.search import faces_in_depth, find_faces
 from stages.parallel import Lazy
 from stages.settings import Settings
 from stages.shards.columns import MAX_CROP_DEPTH, crop_to_row, frame_from_row
@@ -26,8 +30,9 @@ from stages.shards.runner import map_rows
 from stages.shards.stream import Source, Stream
 from stages.shards.table import Row, Table, from_rows, rows_of
 
-VERSION = 1
+VERSION = 2
 SIZE_LIMITS = (64, 640)
+LEAST_LIGHT = 1.0
 
 CropKind = Literal["landmarks", "box"]
 
@@ -66,12 +71,14 @@ class Aligner:
         file: Lazy[Path] = Lazy(lambda: pack_file(settings.pack, "detector"))
         self._weights = Lazy(lambda: file_sha256(file()))
         self._detector = Lazy(lambda: Session(file(), gpu))
+        self._finder = DepthFinder()
 
     def step(self, given: Header) -> Step:
         facts = given.facts
         detects = facts["usable"]["rgb"] if self._redetect else facts["colour_without_landmarks"]
         options = {"crop": self._crop, "size": self._size, "redetect": self._redetect}
-        return Step("align", VERSION, options, {"detector": self._weights()} if detects else {})
+        weights = {"detector": self._weights()} if detects else {}
+        return Step("align", VERSION, options, weights | self._finder.weights())
 
     def compute(self, rows: Table) -> Table:
         return from_rows([self._align(row) for row in rows_of(rows)])
@@ -85,7 +92,11 @@ class Aligner:
             errors["depth"] = errors["depth"] or depth_error
         except CaptureError as error:
             errors = {modality: reason or str(error) for modality, reason in errors.items()}
+        quality = measure_quality(crop) if crop else dict.fromkeys(MEASURES, np.nan)
+        if quality["light"] < LEAST_LIGHT:
+            errors["rgb"] = "the face is black in the colour image"
         return crop_to_row(crop, self._size) | {
+            **{f"quality/{name}": value for name, value in quality.items()},
             "faces": len(faces),
             "face_score": faces[0].score if faces else np.nan,
             "quality/relief": relief(crop) if crop else np.nan,
@@ -102,11 +113,18 @@ class Aligner:
             if not inside or not 4 <= spread <= 2 * max(image.shape):
                 raise CaptureError("the supplied landmarks mark no face in the image, in pixels")
             return [Face(box_around(supplied), supplied, np.nan)]
-        if frame.rgb is None:
-            raise CaptureError("no colour and no landmarks to find the face by")
-        if faces := find_faces(self._detector(), frame):
-            return faces
-        raise CaptureError("no face found")
+        if frame.rgb is not None:
+            faces, hint = find_faces(self._detector(), self._finder, frame), ""
+        elif frame.metric:
+            faces, hint = (
+                faces_in_depth(self._finder, frame),
+                " in depth: check --depth-scale and --fx",
+            )
+        else:
+            faces, hint = [], ": depth with no unit needs colour or landmarks"
+        if not faces:
+            raise CaptureError(f"no face found{hint}")
+        return faces
 
     def _cut(self, frame: Frame, face: Face, limits: Limits) -> tuple[Crop, str]:
         """The crop, and why it has no depth if the frame had some."""
@@ -114,19 +132,18 @@ class Aligner:
             transform = box_transform(face.box, self._size)
         else:
             transform = landmark_transform(face.landmarks, self._size)
-        size = (self._size, self._size)
-        rgb = None if frame.rgb is None else warp.warp_colour(frame.rgb, transform, size)
-        depth, error = None, ""
+        error = ""
         if frame.depth is not None:
             distance = frame.distance_at(face.landmarks.mean(axis=0), face.side / 5)
             if distance is None:
                 truncated = frame.metric and not np.isnan(limits[0])
                 error = "no depth on the face" + (" after --truncate" if truncated else "")
+            elif wrong := units_error(frame, face.landmarks, distance):
+                error = wrong
             elif face_limits(distance)[1] > MAX_CROP_DEPTH:
                 error = f"the face is {distance / 1000:.1f} m away: check --depth-scale"
             else:
                 limits = face_limits(distance) if np.isnan(limits[0]) else limits
                 limits = (limits[0], min(limits[1], MAX_CROP_DEPTH))
-                depth = warp.warp_depth(frame.depth, transform, size, limits)
-        landmarks = warp.apply(transform, face.landmarks)
-        return Crop(rgb, depth, landmarks, transform, frame.camera, limits, frame.metric), error
+        usable = replace(frame, depth=None) if error else frame
+        return cut_crop(usable, face.landmarks, transform, self._size, limits), error

@@ -134,3 +134,41 @@ def test_the_nearer_of_two_faces_is_the_subject(align_one, scene, pack):
 def test_an_empty_scene_keeps_its_row_with_the_reason(align_one, pack):
     row = align_one(np.full((480, 640, 3), 128, np.uint8), pack=pack)
     assert (row["faces"], row["rgb_error"]) == (0, "no face found")
+
+
+def test_depth_alone_is_aligned_with_no_pack(align_one, scene):
+    _, depth, landmarks, fx = scene
+    row = align_one(None, depth, fx=fx)
+    assert (row["faces"], row["depth_error"]) == (1, "")
+    assert landmark_error(row, landmarks) < 0.15
+
+
+@pytest.mark.parametrize("level", [0.04, 0])
+def test_a_face_in_the_dark_is_found_by_its_depth(align_one, scene, pack, level):
+    rgb, depth, landmarks, fx = scene
+    dark = np.random.default_rng(0).poisson(rgb * level).astype(np.uint8)
+    row = align_one(dark, depth, fx=fx, pack=pack)
+    assert landmark_error(row, landmarks) < 0.15
+    assert row["depth_error"] == ""
+    assert ("black" in row["rgb_error"]) == (level == 0)
+
+
+def test_depth_is_asked_when_lit_colour_shows_no_face(align_one, scene, pack):
+    rgb, depth, landmarks, fx = scene
+    assert (
+        landmark_error(align_one(np.full_like(rgb, 200), depth, fx=fx, pack=pack), landmarks) < 0.15
+    )
+
+
+@pytest.mark.parametrize("factor", [4, 0.1])
+def test_depth_in_another_unit_is_named_and_colour_survives(align_one, scene, pack, factor):
+    rgb, depth, _, fx = scene
+    wrong = (depth * factor).astype(np.uint16)
+    row = align_one(rgb, wrong, fx=fx, pack=pack)
+    assert "--depth-scale" in row["depth_error"]
+    assert row["rgb_error"] == ""
+    assert "--depth-scale" in align_one(None, wrong, fx=fx)["depth_error"]
+
+
+def test_depth_with_no_unit_needs_colour_or_landmarks(align_one, scene):
+    assert "no unit" in align_one(None, (scene[1] // 8).astype(np.uint8))["depth_error"]

@@ -24,11 +24,12 @@ def command(
     device: options.Device = "auto",
     work: options.Work = WORK,
     jobs: options.Jobs = 0,
+    scheduler: options.Scheduler = None,
     no_input: options.NoInput = False,
 ) -> None:
     """Find each face, and cut colour and depth with one transform."""
     from stages.align import align
 
     frames = context.obj.receive(inputs, no_input)
-    settings = Settings(work=work, pack=pack, device=device, jobs=jobs)
+    settings = Settings(work=work, pack=pack, device=device, jobs=jobs, scheduler=scheduler)
     context.obj.send(align(frames, crop=crop, size=size, redetect=redetect, settings=settings))

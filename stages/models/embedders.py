@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from stages.errors import ModelError, UsageError
+from stages.models.depth.embedder import DepthEmbedder
 from stages.models.descriptors import Descriptor, surface_normals, texture
 from stages.models.embedder import Embedder
 from stages.models.onnx_embedder import OnnxEmbedder
@@ -20,7 +21,7 @@ EMBEDDERS: dict[str, dict[str, Factory]] = {
         "baseline": lambda settings, gpu: Descriptor("texture-1", texture),
     },
     "depth": {
-        "default": lambda settings, gpu: Descriptor("normals-1", surface_normals),
+        "default": lambda settings, gpu: DepthEmbedder(),
         "baseline": lambda settings, gpu: Descriptor("normals-1", surface_normals),
     },
 }

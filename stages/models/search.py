@@ -1,12 +1,13 @@
 """Finding the subject's face with as few detector pixels as will do.
 
 A thumbnail of the frame and the shape of the depth each suggest where faces are. The detector
-then looks at each place through one small window, at the scale that suits it. Only if that
-finds nothing does it scan the frame at rising resolution, and at last brightened.
+then looks at each place through one small window, at the scale that suits it. If that finds
+nothing, the depth finder is asked; in a dark picture it is asked first. Only then is the frame
+scanned at rising resolution, and at last brightened.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import cv2
 import numpy as np
@@ -25,19 +26,25 @@ WINDOW_MM = 400
 MAX_WINDOWS = 4
 SCANS = (320, 640, 1280, 1920)
 DIM_LEVEL = 60
+DARK_LEVEL = 48
+"""A picture is dark if less than a hundredth of it is brighter than this."""
+
+Finder = Callable[[Frame], list[Face]]
 
 
-def find_faces(network: Network, frame: Frame) -> list[Face]:
-    """The faces in a frame's colour, the subject's first: the nearest and largest."""
-    if frame.rgb is None:
-        return []
+def find_faces(network: Network, finder: Finder, frame: Frame) -> list[Face]:
+    """The faces in a frame that has colour, the subject's first: the nearest and largest."""
     doubtful: list[Face] = []
-    for rgb, glimpsed, heads in _attempts(network, frame, frame.rgb):
-        faces = _look_closer(network, rgb, glimpsed, heads)
+    for faces in _attempts(network, finder, frame):
         if sure := [face for face in faces if face.score >= SURE]:
             return _subject_first(sure, frame)
         doubtful += faces
     return [max(doubtful, key=lambda face: face.score)] if doubtful else []
+
+
+def faces_in_depth(finder: Finder, frame: Frame) -> list[Face]:
+    """The faces in a frame's depth, the subject's first."""
+    return _subject_first(finder(frame), frame)
 
 
 def look_at(network: Network, rgb: np.ndarray, centre: np.ndarray, side: float) -> Face | None:
@@ -54,25 +61,39 @@ def brighten(rgb: np.ndarray) -> np.ndarray:
     return cv2.convertScaleAbs(smooth, alpha=255 / max(float(np.percentile(smooth, 99)), 1))
 
 
-def _attempts(
-    network: Network, frame: Frame, rgb: np.ndarray
-) -> Iterator[tuple[np.ndarray, list[Face], list[tuple[np.ndarray, float]]]]:
-    """Ever costlier suggestions: an image, faces glimpsed in it, and windows around heads."""
+def _attempts(network: Network, finder: Finder, frame: Frame) -> Iterator[list[Face]]:
+    """The faces that ever costlier searches find."""
+    if (rgb := frame.rgb) is None:
+        return
+    step = max(rgb.shape[1] // 40, 1)
+    dark = bool((rgb[::step, ::step] > DARK_LEVEL).mean() < 0.01)
+    if dark:
+        yield [_in_colour(network, rgb, face, dark) for face in finder(frame)]
     heads = []
     if frame.depth is not None and frame.metric:
         proposed = propose_heads(frame.depth, frame.focal)[:MAX_WINDOWS]
         heads = [(head.centre, WINDOW_MM * frame.focal / head.distance) for head in proposed]
-    yield rgb, _scan(network, rgb, THUMBNAIL), heads
-    yield rgb, _scan(network, rgb, WINDOW, fill=0.55), []  # A face that fills the picture.
+    yield _look_closer(network, rgb, _scan(network, rgb, THUMBNAIL), heads)
+    yield _look_closer(network, rgb, _scan(network, rgb, WINDOW, fill=0.55), [])  # A tight crop.
+    if not dark:
+        yield [_in_colour(network, rgb, face, dark) for face in finder(frame)]
     longest = max(rgb.shape[:2])
     for side in SCANS:
-        yield rgb, _scan(network, rgb, side), []
+        yield _look_closer(network, rgb, _scan(network, rgb, side), [])
         if side >= longest:
             break
     if rgb[::4, ::4].mean() < DIM_LEVEL:
         bright = brighten(rgb)
-        yield bright, _scan(network, bright, THUMBNAIL), heads
-        yield bright, _scan(network, bright, 640 if longest > 320 else 320), []
+        yield _look_closer(network, bright, _scan(network, bright, THUMBNAIL), heads)
+        yield _look_closer(
+            network, bright, _scan(network, bright, 640 if longest > 320 else 320), []
+        )
+
+
+def _in_colour(network: Network, rgb: np.ndarray, face: Face, dark: bool) -> Face:
+    """A face found in depth, with the colour detector's landmarks if that is sure of them."""
+    seen = None if dark else look_at(network, rgb, face.centre, 1.5 * face.side)
+    return seen if seen and seen.score >= SURE else face
 
 
 def _scan(network: Network, rgb: np.ndarray, side: int, fill: float = 1.0) -> list[Face]:
@@ -106,7 +127,7 @@ def _look_closer(
 
 def _subject_first(faces: list[Face], frame: Frame) -> list[Face]:
     """Order by size over distance, or by size alone unless every distance is known."""
-    if len(faces) == 1:
+    if len(faces) < 2:
         return faces
     distances = [frame.distance_at(face.centre, face.side / 4) for face in faces]
     known = frame.metric and all(distances)

@@ -1,8 +1,9 @@
 """The `fused` channel of `evaluate`, which uses no probe's label.
 
-Each channel's scores are put in units of its impostors' spread. A channel then weighs as much
-as its best matches stand clear of the runners-up, beyond what chance alone would give. So a
-channel that holds no identity gets next to no weight, whichever channel that is.
+Each channel's scores are put in units of its impostors' spread. The channel whose best matches
+stand clearest of the runners-up leads. Another weighs as much as it, too, scores those matches
+above its impostors. So a channel that holds no identity gets next to no weight, whichever channel
+that is. From probe to probe, the weights of `rgb` and `depth` then follow the capture's quality.
 """
 
 import warnings
@@ -12,6 +13,7 @@ from statistics import NormalDist
 import numpy as np
 
 from stages.scoring.fusion import Channels, shares, weighted_mean
+from stages.scoring.reliability import reliability
 from stages.shards.table import Table
 
 _MIN_COHORT, _MAX_COHORT = 5, 256
@@ -28,44 +30,58 @@ class DefaultFusion:
         weights: Each channel's share.
         centres: Each channel's median score, for galleries too small to give a row its own.
         spreads: Each channel's impostor deviation.
+        usual: Each channel's mean reliability, at which a probe gets just the channel's share.
     """
 
     weights: dict[str, float]
     centres: dict[str, float]
     spreads: dict[str, float]
+    usual: dict[str, float]
 
     def __call__(self, channels: Channels, quality: Table) -> np.ndarray:
-        standard = {
-            name: (channels[name] - _centre(channels[name], self.centres[name])) / spread
-            for name, spread in self.spreads.items()
+        standard = {}
+        for name, spread in self.spreads.items():
+            standard[name] = channels[name] - _centre(channels[name], self.centres[name])
+            standard[name] /= spread
+        weights = {
+            name: share * np.reshape(reliability(name, quality), (-1, 1)) / self.usual[name]
+            for name, share in self.weights.items()
         }
-        return weighted_mean(standard, self.weights)
+        return weighted_mean(standard, weights)
 
 
 def fit_default_fusion(sample: Channels, quality: Table) -> DefaultFusion:
     """Fit on some probes' scores against all subjects, and those probes' `quality/` columns."""
-    centres, spreads, clearances = {}, {}, {}
+    centres, spreads, standard = {}, {}, {}
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # Rows of failures.
+        usual = {name: float(np.mean(reliability(name, quality))) for name in sample}
         for name, scores in sample.items():
             centres[name] = float(_row_medians(scores.reshape(1, -1))[0, 0])
             centred = scores - _centre(scores, centres[name])
             spread = _MAD_TO_DEVIATION * float(_row_medians(np.abs(centred).reshape(1, -1))[0, 0])
             spreads[name] = spread if spread > 1e-7 else 1.0
-            clearances[name] = _clearance(centred / spreads[name]) ** 2
-    return DefaultFusion(shares(clearances), centres, spreads)
+            standard[name] = _without_favourites(centred / spreads[name])
+        alone = shares({name: (_clearance(standard[name]) * usual[name]) ** 2 for name in sample})
+        leader = max(alone, key=lambda name: alone[name])
+        support = {name: _support(scores, standard[leader]) for name, scores in standard.items()}
+    # A channel gains by agreeing with the leader, up to the leader's own weight.
+    earned = {
+        name: min(support[name] / max(support[leader], 1), 1) * alone[leader] for name in sample
+    }
+    weights = shares({name: max(alone[name], earned[name]) for name in sample})
+    return DefaultFusion(weights, centres, spreads, usual)
 
 
 def trust(channel: str, quality: Table) -> float | np.ndarray:
     """The weight of a channel's standardised score for probes of this quality, with no fit."""
-    return _DEPTH_TRUST if channel == "depth" else 1.0
+    return (_DEPTH_TRUST if channel == "depth" else 1.0) * reliability(channel, quality)
 
 
-def _centre(scores: np.ndarray, overall: float) -> np.ndarray | float:
+def _centre(scores: np.ndarray, overall: float) -> np.ndarray:
     """Medians stand in for the impostors, who are most of any row of a large enough gallery."""
-    if scores.shape[1] < _MIN_COHORT:
-        return overall
-    medians = _row_medians(scores[:, :: -(-scores.shape[1] // _MAX_COHORT)])
-    return np.nan_to_num(medians, nan=overall)
+    some = scores[:, :: -(-scores.shape[1] // _MAX_COHORT)]
+    enough = (~np.isnan(some)).sum(axis=1, keepdims=True) >= _MIN_COHORT
+    return np.where(enough, _row_medians(some), overall)
 
 
 def _row_medians(values: np.ndarray) -> np.ndarray:
@@ -73,6 +89,26 @@ def _row_medians(values: np.ndarray) -> np.ndarray:
     known = (~np.isnan(values)).sum(axis=1, keepdims=True)
     middle = np.hstack([(known - 1) // 2, known // 2])
     return np.take_along_axis(np.sort(values), middle, axis=1).mean(axis=1, keepdims=True)
+
+
+def _without_favourites(standard: np.ndarray) -> np.ndarray:
+    """A subject whom every probe favours proves nothing."""
+    enough = (~np.isnan(standard)).sum(axis=0) >= _MIN_COHORT
+    if standard.shape[1] < _MIN_COHORT or not enough.any():
+        return standard
+    return standard - np.where(enough, _row_medians(standard.T).T, 0)
+
+
+def _support(standard: np.ndarray, leader: np.ndarray) -> float:
+    """How surely and steadily a channel scores the leader's best matches above its impostors."""
+    rows = np.flatnonzero(~np.isnan(leader).all(axis=1))
+    if len(rows) < _MIN_COHORT:
+        return 0.0
+    votes = standard[rows, np.nanargmax(leader[rows], axis=1)]
+    votes = votes[~np.isnan(votes)]
+    if len(votes) < _MIN_COHORT:
+        return 0.0
+    return max(float(votes.mean()) / max(float(votes.std()), 1) - 2 / len(votes) ** 0.5, 0)
 
 
 def _clearance(standard: np.ndarray) -> float:
@@ -84,8 +120,6 @@ def _clearance(standard: np.ndarray) -> float:
         return 0.0
     if subjects < 2:
         return _LEAST_CLEARANCE
-    if min(probes, subjects) >= _MIN_COHORT:  # A subject whom every probe favours proves nothing.
-        standard = standard - _row_medians(standard.T).T
     second, best = -np.partition(-standard, 1, axis=1)[:, 1::-1].T
     first_by_chance, second_by_chance = (
         NormalDist().inv_cdf(1 - (rank - 0.375) / (subjects + 0.25)) for rank in (1, 2)

@@ -31,12 +31,12 @@ class Sensor:
     @classmethod
     def random(cls, rng: np.random.Generator) -> "Sensor":
         """A structured-light or time-of-flight camera, from good to poor."""
-        noise, holes = rng.uniform(0.5, 2.0), rng.uniform(0.05, 1.5)
+        noise, holes = rng.uniform(0.4, 1.9), rng.uniform(0.05, 1.5)
         if rng.random() < 0.35:
             focal, blur, step = rng.uniform((420, 0.7, 0.5), (650, 2.2, 3.5))
             return cls("structured", focal, 0.7 * noise, blur, step, holes)
         focal, blur, scatter = rng.uniform((330, 0.35, 0), (450, 0.95, 2))
-        return cls("tof", focal, noise, blur, rng.choice([1, 1, 1, 4, 8, 8]), holes, scatter)
+        return cls("tof", focal, noise, blur, rng.choice([1, 1, 1, 4, 8, 8, 10]), holes, scatter)
 
     def measure(
         self, depth: np.ndarray, infrared: np.ndarray, focal: float, rng: np.random.Generator
@@ -70,8 +70,10 @@ class Sensor:
         hollow = np.clip(measured - around, -8, 15)
         late = rng.normal(0.04, 0.1) * hollow + rng.normal(1.5, 2.5) * (1 - facing)
         late += rng.normal(1, 2) * (0.6 - infrared) + 0.4 * _speckle(depth.shape, 10, rng)
-        spread = self.noise * np.minimum(0.35 + 0.65 / signal**0.6, 14)
-        measured += self.scatter * late + spread * _speckle(depth.shape, rng.uniform(0, 0.7), rng)
+        # Stray light from the room drags faint pixels back, which gives outlines a skirt.
+        late += rng.exponential(1.2) * np.minimum(1e6 / (measured * measured * signal + 1) - 1, 25)
+        spread = self.noise * np.minimum(0.35 + 0.65 / signal ** rng.uniform(0.35, 0.65), 14)
+        measured += self.scatter * late + spread * _speckle(depth.shape, rng.uniform(0, 0.95), rng)
         kept = signal > 0.035 * self.holes * np.exp(0.6 * _speckle(depth.shape, 0, rng)) + 1e-3
         return _stepped(measured, self.step, rng), kept
 

@@ -1,0 +1,49 @@
+"""The learned depth embedder: a face's relief, then a small network."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stages.geometry.crop import Crop
+from stages.hashing import file_sha256
+from stages.models.depth.weights import EMBEDDER, TEMPLATE, weights_file
+from stages.models.runtime import Session
+from stages.parallel import Lazy
+
+BATCH = 16
+
+
+class DepthEmbedder:
+    """Embeds metric or unitless depth. It runs on the CPU, since most of its time is the fit."""
+
+    name = "relief-1"
+
+    def __init__(self) -> None:
+        self._network = Lazy(lambda: Session(weights_file(EMBEDDER)))
+
+    def weights(self) -> str:
+        return file_sha256(weights_file(EMBEDDER))
+
+    def __call__(self, crops: Sequence[Crop]) -> np.ndarray:
+        """One row per crop, of NaN where there is too little depth to fit a face to."""
+        images = relief_images(crops)
+        batches = (images[start : start + BATCH] for start in range(0, len(images), BATCH))
+        vectors = np.concatenate(
+            [self._network()(batch.astype(np.float32))[0] for batch in batches]
+        )
+        vectors[~images.any(axis=(1, 2, 3))] = np.nan
+        return vectors
+
+
+def relief_images(crops: Sequence[Crop]) -> np.ndarray:
+    """The network's input, int8 (n, 2, 64, 80); all 0 for a crop with too little depth."""
+    # Imported here, so that only a process that embeds depth pays for loading Numba.
+    from stages.models.depth.chart import COLUMNS, ROWS, load_template
+    from stages.models.depth.relief import relief_of
+
+    template = load_template(weights_file(TEMPLATE))
+    images = np.zeros((len(crops), 2, ROWS, COLUMNS), np.int8)
+    for image, crop in zip(images, crops, strict=True):
+        if relief := relief_of(crop, template):
+            image[:] = relief.image
+    return images
