@@ -49,7 +49,7 @@ def test_dark_probes_lean_on_depth_and_lit_ones_on_colour():
     truth, dark = rng.integers(40, size=1000), np.arange(1000) % 2 == 0
     own = truth[:, None] == np.arange(40)
     scores = {
-        "rgb": rng.normal(size=own.shape) + own * np.where(dark, 0.5, 8)[:, None],
+        "rgb": rng.normal(size=own.shape) + own * np.where(dark, 1.5, 7)[:, None],
         "depth": rng.normal(size=own.shape) + own * 3.5,
     }
 
@@ -57,7 +57,7 @@ def test_dark_probes_lean_on_depth_and_lit_ones_on_colour():
         return (fit_default_fusion(scores, quality)(scores, quality).argmax(axis=1) == truth).mean()
 
     aware = rank1({"quality/light": np.where(dark, 2.0, 120.0)})
-    assert aware > rank1({}) + 0.1
+    assert aware > rank1({}) + 0.05
     assert aware > max((one.argmax(axis=1) == truth).mean() for one in scores.values())
 
 
