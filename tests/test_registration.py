@@ -152,3 +152,9 @@ def test_units_four_times_off_are_caught(shot, knows_camera):
         assert units_error(frame, landmarks, distance * factor) == ""
     for factor in (0.001, 0.25, 4, 1000):
         assert "--depth-scale" in units_error(frame, landmarks, distance * factor)
+
+
+@pytest.mark.parametrize(("factor", "caught"), [(1, False), (4, True), (0.25, True)])
+def test_the_pipe_names_the_flag_for_a_wrong_unit(rendered, shell, factor, caught):
+    run = shell(f"rgbd preprocess --root {rendered} --depth-scale {factor} | rgbd align")
+    assert run.returncode == 0 and ("--depth-scale" in run.stderr) == caught

@@ -1,11 +1,15 @@
 """Rendered people in each dataset's layout, used as the real ones would be."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from captures import put, stored
 
+from stages.align import align
+from stages.datasets.protocols import is_needed, load_protocol
 from stages.errors import RgbdError
+from stages.preprocess import preprocess
 from stages.shards.columns import frame_from_row
 from stages.synth.layouts import LAYOUTS, write_layout
 from stages.synth.layouts.plan import Sitter
@@ -69,3 +73,10 @@ def test_a_stand_in_never_replaces_the_real_dataset(tmp_path):
     with pytest.raises(RgbdError, match="not rendered by rgbd synth"):
         write_layout("curtin", tmp_path, subjects=1, captures=2)
     assert (tmp_path / "01/01.mat").read_text() == "licensed"
+
+
+def test_vap_enrols_the_capture_that_is_measured_frontal(data, settings, pack):
+    frames = preprocess("vap", data / "vap", settings=settings)
+    table = align(frames, settings=replace(settings, pack=pack)).finish().read(is_needed)
+    (split,) = load_protocol("vap").splits(table)
+    assert table["labels/pose"][split.gallery].tolist() == ["3", "3"]
