@@ -16,6 +16,7 @@ from stages.settings import Settings
 from stages.shards.lock import working_in
 from stages.shards.sets import CHECKPOINT_SUFFIX, ShardSet
 from stages.shards.stream import Production, Source, Stream
+from stages.training.augmentation import Augmentation
 from stages.training.job import Job, is_finished
 from stages.training.recipe import Preset, Size, make_recipe
 from stages.training.rows import folds_of, is_augmented, read_labels, select
@@ -45,7 +46,8 @@ def train(
 
     Args:
         crops: The whole output of `align` or `augment`.
-        method: Uppal et al.'s `attention`, or Zhang et al.'s `complementary` or `common`.
+        method: Uppal et al.'s `attention`, or Zhang et al.'s `complementary` or `common`;
+            `embedder` fine-tunes the shipped depth model.
         protocol: Which captures are for training.
         preset: For `attention`: the `paper`'s network, or that of its `authors-code`.
         size: `small` keeps the structure, at a size for a CPU.
@@ -60,6 +62,8 @@ def train(
     recipe, rule = make_recipe(method, preset, size, options), load_protocol(protocol)
     if out and (out.suffix != CHECKPOINT_SUFFIX or not out.parent.is_dir()):
         raise UsageError(f"--out must name a {CHECKPOINT_SUFFIX} file in a folder that exists")
+
+    own_warps = Augmentation.of(preset, options or {}) != Augmentation.of(preset, {})
 
     def production() -> Production:
         from stages.training.fit import estimate_seconds, fit
@@ -78,10 +82,12 @@ def train(
                 )
                 precision = "float32" if on_cpu else "mixed"
                 jobs.append(Job(source, labels, rule.name, one, rows, recipe, seed, precision))
+            if own_warps and len(jobs[0].selection.copies):
+                log.warning("the crops are augmented already, so train adds no warps of its own")
             paths = [job.path(settings.work) for job in jobs]
             copies = _copies(out, jobs, paths, overwrite) if out and ranks.leads else {}
             due = ranks.share([ranks.leads and not is_finished(path) for path in paths])
-            if any(due) and on_cpu and size == "full" and ranks.leads:
+            if any(due) and on_cpu and size == "full" and method != "embedder" and ranks.leads:
                 seconds = estimate_seconds(jobs[0], settings) * sum(due) / ranks.count
                 log.warning(
                     "the full size will take about %s on this CPU; --size small takes minutes at "

@@ -28,7 +28,10 @@ def command(
     inputs: options.Inputs = None,
     method: Annotated[
         design.Method,
-        Option(help="Uppal et al.'s attention, or Zhang et al.'s complementary or common."),
+        Option(
+            help="Uppal et al.'s attention, or Zhang et al.'s complementary or common; embedder "
+            "fine-tunes the shipped depth model."
+        ),
     ] = "attention",
     protocol: options.Protocol = "manifest",
     fold: options.Fold = None,
@@ -40,6 +43,9 @@ def command(
     out: Annotated[Path | None, Option(help="Also copy the checkpoint to this file.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Let --out replace a file.")] = False,
     backbone: Annotated[str | None, Option(help=f"{', '.join(BACKBONES)}.")] = None,
+    depth_backbone: Annotated[
+        design.DepthBackbone | None, Option(help="embedder makes it the shipped depth model.")
+    ] = None,
     weights: Annotated[
         str | None, Option(help="Start from a hub name, a file, a checkpoint, or random.")
     ] = None,

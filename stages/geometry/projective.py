@@ -10,11 +10,6 @@ from stages.geometry.crop import CROP_SIZE, TEMPLATE_SIZE, Crop
 _MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
 
 
-def homogeneous(transform: np.ndarray) -> np.ndarray:
-    """A 2x3 transform as a 3x3 matrix."""
-    return np.concatenate([transform, [(0.0, 0.0, 1.0)]])
-
-
 def face_span(size: int) -> float:
     """The side of the face in a crop of this size: the crop less its margin."""
     return size * TEMPLATE_SIZE / CROP_SIZE
@@ -26,19 +21,15 @@ def plane_to_pixels(size: int, span: float) -> np.ndarray:
     return np.array([(span / 2, 0, centre), (0, span / 2, centre), (0, 0, 1)])
 
 
-def warp_images(
-    crop: Crop, matrix: np.ndarray, size: int
-) -> tuple[np.ndarray | None, np.ndarray | None]:
-    """Colour and depth in a `size` square. Holes stay holes, and pull no value towards 0."""
+def project_colour(image: np.ndarray, matrix: np.ndarray, size: int) -> np.ndarray:
+    """Resample bilinearly to a `size` square, black outside the source."""
+    return cv2.warpPerspective(image, matrix, (size, size))
 
-    def resample(image: np.ndarray) -> np.ndarray:
-        return cv2.warpPerspective(image, matrix, (size, size))
 
-    rgb, depth = None if crop.rgb is None else resample(crop.rgb), None
-    if crop.depth is not None:
-        share = resample((crop.depth > 0).astype(np.float32))
-        depth = resample(crop.depth) * (share >= 0.5) / np.maximum(share, 0.5)
-    return rgb, depth
+def project_depth(depth: np.ndarray, matrix: np.ndarray, size: int) -> np.ndarray:
+    """The same from measured pixels only: holes stay holes, and pull no value towards 0."""
+    share = project_colour((depth > 0).astype(np.float32), matrix, size)
+    return project_colour(depth, matrix, size) * (share >= 0.5) / np.maximum(share, 0.5)
 
 
 def warp_crop(crop: Crop, warp: np.ndarray) -> Crop:
@@ -49,12 +40,13 @@ def warp_crop(crop: Crop, warp: np.ndarray) -> Crop:
     """
     to_pixels = plane_to_pixels(crop.size, face_span(crop.size))
     matrix = to_pixels @ warp @ np.linalg.inv(to_pixels)
-    rgb, depth = warp_images(crop, matrix, crop.size)
+    rgb = None if crop.rgb is None else project_colour(crop.rgb, matrix, crop.size)
+    depth = None if crop.depth is None else project_depth(crop.depth, matrix, crop.size)
     landmarks = cv2.perspectiveTransform(crop.landmarks[None].astype(float), matrix)[0]
     if np.linalg.det(matrix) < 0:
         landmarks = landmarks[_MIRRORED_LANDMARKS]
     near_centre = (crop.size - 1) / 2 + np.array([(0.0, 0.0), (1, 0), (0, 1)])
     moved = cv2.perspectiveTransform(near_centre[None], matrix)[0]
     affine = np.linalg.solve(np.column_stack([near_centre, np.ones(3)]), moved).T
-    transform = affine @ homogeneous(crop.transform)
+    transform = affine @ np.vstack([crop.transform, (0, 0, 1)])
     return replace(crop, rgb=rgb, depth=depth, landmarks=landmarks, transform=transform)

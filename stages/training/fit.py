@@ -22,6 +22,7 @@ from stages.training.job import UNWARPED, Job
 from stages.training.journal import Journal, describe_epoch
 from stages.training.loop import Loop
 from stages.training.ranks import Ranks
+from stages.training.recipe import Recipe
 from stages.training.samples import CropSamples, FixedSamples, Samples
 
 log = logging.getLogger(__name__)
@@ -35,7 +36,7 @@ def fit(job: Job, path: Path, ranks: Ranks, settings: Settings) -> None:
     with _torch_for(job, settings):
         network = build_network(recipe.design, len(selection.subjects))
         seen = load_start(network, recipe.start)
-        loop = make_loop(job, network.to(ranks.device), ranks, path.parent, settings.workers)
+        loop = make_loop(job, network.to(ranks.device), ranks, path.parent, settings)
         journal = Journal(loop, path)
         journal.resume()
         if ranks.leads:
@@ -64,9 +65,9 @@ def fit(job: Job, path: Path, ranks: Ranks, settings: Settings) -> None:
     log.info("kept %s", describe_epoch(progress.curve[progress.best]))
 
 
-def make_loop(job: Job, network: Network, ranks: Ranks, folder: Path, workers: int) -> Loop:
+def make_loop(job: Job, network: Network, ranks: Ranks, folder: Path, settings: Settings) -> Loop:
     """Read the job's rows into scratch files in `folder`, and set up the loop on them."""
-    design, schedule = job.recipe.design, job.recipe.schedule
+    design, schedule, workers = job.recipe.design, job.recipe.schedule, settings.workers
     network.trunks.requires_grad_(not schedule.freeze)
 
     @torch.no_grad()
@@ -85,9 +86,10 @@ def make_loop(job: Job, network: Network, ranks: Ranks, folder: Path, workers: i
 
     held = job.selection.validation
     validation = samples_of(held, UNWARPED) if len(held) else None
-    loaders = min(workers, _MOST_LOADERS) if ranks.device.type == "cuda" else 1
     samples = samples_of(job.rows, job.on_the_fly)
-    return Loop(network, schedule, samples, validation, job.seed, ranks, loaders)
+    return Loop(
+        network, schedule, samples, validation, job.seed, ranks, loaders_for(ranks.device, settings)
+    )
 
 
 def estimate_seconds(job: Job, settings: Settings) -> float:
@@ -108,13 +110,22 @@ def estimate_seconds(job: Job, settings: Settings) -> float:
     return passes * backbones + 3 * steps * rest
 
 
+def threads_for(recipe: Recipe, settings: Settings) -> int:
+    """Torch's threads. A small network's layers are too small to share out."""
+    small = recipe.design.narrow > 1 or recipe.design.backbone == "tiny"
+    return settings.jobs or (1 if small else torch.get_num_threads())
+
+
+def loaders_for(device: torch.device, settings: Settings) -> int:
+    """The threads that prepare batches. One keeps ahead of any CPU."""
+    return min(settings.workers, _MOST_LOADERS) if device.type == "cuda" else 1
+
+
 @contextmanager
 def _torch_for(job: Job, settings: Settings) -> Iterator[None]:
     """Seed torch and set its threads for a job, and put both back afterwards."""
     threads = torch.get_num_threads()
-    # A small network's layers are too small to share out, and the loader wants a core too.
-    small = job.recipe.size == "small" and job.recipe.start.random
-    torch.set_num_threads(settings.jobs or (1 if small else threads))
+    torch.set_num_threads(threads_for(job.recipe, settings))
     repeatable = torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True)
     try:
         with torch.random.fork_rng(devices=[]), repeatable:
@@ -129,10 +140,12 @@ def _torch_for(job: Job, settings: Settings) -> Iterator[None]:
 def _opening(job: Job, loop: Loop) -> str:
     selection, recipe, done = job.selection, job.recipe, loop.progress.step
     held = f"{len(selection.validation)} held out" if len(selection.validation) else "none held out"
+    design = recipe.design
+    network = f"{design.method} ({recipe.size}, {design.backbone}, {recipe.start.label} weights)"
     return (
         ("" if job.fold.number is None else f"fold {job.fold.number}: ")
-        + f"{recipe.design.method} ({recipe.size}, {recipe.design.backbone}, {recipe.start.label} "
-        + f"weights) on {len(selection.captures)} captures of {len(selection.subjects)} subjects, "
+        + ("the depth embedder" if recipe.design.method == "embedder" else network)
+        + f" on {len(selection.captures)} captures of {len(selection.subjects)} subjects, "
         + f"{held}; {loop.total_steps} steps"
         + (f", resuming after {done}" if done else "")
     )

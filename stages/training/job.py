@@ -9,6 +9,7 @@ import numpy as np
 
 from stages.errors import ModelError
 from stages.hashing import digest
+from stages.models.depth.embedder import DepthEmbedder
 from stages.models.networks.checkpoint import Checkpoint
 from stages.shards.file import Header
 from stages.shards.provenance import Step
@@ -71,6 +72,8 @@ class Job:
         """Where the checkpoint belongs. Its name is its key; probes have no part in it."""
         start = self.recipe.start
         weights = {} if start.random else {"start": start.sha256}
+        if self.recipe.design.relief:
+            weights["depth"] = DepthEmbedder().weights()
         step = Step("train", VERSION, self.describe(), weights, self.seed)
         used = [
             [self.labels[name][rows].tolist() for name in ("key", "subject")]

@@ -23,11 +23,17 @@ _ZHANG: dict[str, Any] = {
     "weight_decay": 2e-4,
     "batch_size": 32,
 }
+# Shape is all that links a colour image to a depth one, so by default `common` does not bend it.
+_SHAPE_KEPT = {"rotation": 10.0, "shear": 0.0, "perspective": 0.0}
 _FULL: dict[str, dict[str, Any]] = {
     "attention": {},
     "complementary": _ZHANG,
     # 16 captures are the paper's 32 images, and the features come from losses 1 and 2.
-    "common": _ZHANG | {"batch_size": 16, "auxiliary_weight": 1.0},
+    "common": _ZHANG | {"batch_size": 16, "auxiliary_weight": 1.0} | _SHAPE_KEPT,
+    "embedder": {
+        **{"modality": "depth", "depth_backbone": "embedder", "backbone": "tiny", "margin": 0.2},
+        **{"rate": 2e-4, "batch_size": 32, "epochs": 20, "factor": 1},
+    },
 }
 _AUTHORS_CODE: dict[str, Any] = {
     "normalise": "unit",
@@ -47,9 +53,10 @@ _ANY_SMALL = {
     "steps": 1500,
 }
 _SMALL: dict[str, dict[str, Any]] = {
-    "attention": _ANY_SMALL | {"rate": 2e-3},
-    "complementary": _ANY_SMALL | {"features": 128},
-    "common": _ANY_SMALL | {"features": 128},
+    "attention": _ANY_SMALL | {"rate": 2e-3, "depth_encoding": "normals"},
+    "complementary": _ANY_SMALL | {"features": 128, "depth_encoding": "normals"},
+    "common": _ANY_SMALL | {"features": 128, "normalise": "edges", "steps": 2500},
+    "embedder": {"steps": 1500},
 }
 _SMALL_HEAD_DIVISOR = 8
 _ATTENTION_ONLY = {
@@ -59,7 +66,8 @@ _ATTENTION_ONLY = {
 _FOREIGN = {
     "attention": {"fusion", "features", "auxiliary_weight"},
     "complementary": _ATTENTION_ONLY,
-    "common": _ATTENTION_ONLY | {"fusion", "siamese"},
+    "common": _ATTENTION_ONLY | {"fusion", "siamese", "depth_backbone"},
+    "embedder": {field.name for field in fields(Design)} - {"margin"} | {"weights"},
 }
 
 
@@ -109,20 +117,23 @@ def make_recipe(
     if preset == "authors-code" and method != "attention":
         raise UsageError("--preset authors-code is for attention: Zhang et al. released no code")
     changes = {name: value for name, value in (options or {}).items() if value is not None}
-    named = Start(str(changes.pop("weights"))) if "weights" in changes else None
     known = {field.name for kind in (Design, Schedule, Augmentation) for field in fields(kind)}
-    for name in changes.keys() - (known - _FOREIGN[method] - {"method", "preset"}):
+    for name in changes.keys() - ((known | {"weights"}) - _FOREIGN[method] - {"method", "preset"}):
         raise UsageError(f"{flag(name)} is not an option of --method {method}")
+    named = Start(str(changes.pop("weights"))) if "weights" in changes else None
 
     values: dict[str, Any] = {"method": method} | _FULL[method]
     implied = named.implied() if named else {}
+    if size == "small":
+        values |= _SMALL[method]
     if preset == "authors-code":
-        values |= _AUTHORS_CODE
+        values |= _AUTHORS_CODE | ({"epochs": values["epochs"]} if size == "small" else {})
         if not (named and named.checkpoint):
             implied.pop("normalise", None)  # The code only divides by 255, whatever the weights.
     if size == "small":
-        head = tuple(width // _SMALL_HEAD_DIVISOR for width in values.get("head", Design.head))
-        values |= _SMALL[method] | {"head": head}
+        values["head"] = [width // _SMALL_HEAD_DIVISOR for width in values.get("head", Design.head)]
+    if changes.get("fusion") == "four-channel":
+        values["depth_encoding"] = "grey"
     entry = entry_of((values | implied | changes).get("backbone", Design.backbone))
     if size == "small":
         values |= {"narrow": entry.narrow, "input_size": entry.small_input}
@@ -134,9 +145,9 @@ def make_recipe(
 
     design, schedule = Design(**_own(Design, values)), Schedule(**_own(Schedule, values))
     start = named or Start(entry.weights if design.narrow == 1 else RANDOM)
-    if schedule.freeze and start.random:
+    if schedule.freeze and start.random and not (design.relief and design.modality == "depth"):
         raise UsageError("--freeze would keep random weights: give --weights too")
-    return Recipe(design, schedule, Augmentation.of(preset, changes), start, preset, size)
+    return Recipe(design, schedule, Augmentation.of(preset, values), start, preset, size)
 
 
 def _own(kind: type, values: dict[str, Any]) -> dict[str, Any]:

@@ -2,20 +2,19 @@
 
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
-from stages.geometry.crop import Crop
 from stages.models.networks.design import Design
 from stages.models.networks.inputs import Cutter
 from stages.parallel import map_ordered
 from stages.shards.columns import crop_from_row
 from stages.shards.file import Shard
 from stages.shards.sets import ShardSet
-from stages.shards.table import rows_of, take
+from stages.shards.table import Table, rows_of, take
 from stages.training.augmentation import Augmentation
 from stages.training.rows import rows_by_shard
 
@@ -33,24 +32,25 @@ class Samples(Protocol):
         """The network's inputs for these samples. The same arguments give the same values."""
 
 
-def spool(pieces: Iterable[Sequence[np.ndarray]], folder: Path) -> list[np.ndarray]:
-    """Join pieces of several arrays along their first axis, on disk instead of in memory.
+def spool(pieces: Iterable[Table], folder: Path) -> Table:
+    """Join tables of numbers, on disk instead of in memory.
 
     The files have no name, so they vanish however the process ends, and the system's cache
     keeps as much of them in memory as fits.
     """
-    files, first = [], None
-    for piece in pieces:
-        if first is None:
-            first, files = piece, [tempfile.TemporaryFile(dir=folder) for _ in piece]  # noqa: SIM115
-        for file, array in zip(files, piece, strict=True):
-            file.write(array.tobytes())
-    arrays = []
-    for file, like in zip(files, first or (), strict=True):
-        with file:
-            file.flush()
-            arrays.append(np.asarray(np.memmap(file, like.dtype, "r")).reshape(-1, *like.shape[1:]))
-    return arrays
+    with ExitStack() as stack:
+        files, like = {}, {}
+        for piece in pieces:
+            for name, column in piece.items():
+                if name not in files:
+                    files[name] = stack.enter_context(tempfile.TemporaryFile(dir=folder))
+                    like[name] = column.dtype, (-1, *column.shape[1:])
+                files[name].write(column.tobytes())
+                files[name].flush()
+        return {
+            name: np.asarray(np.memmap(files[name], kind, "r")).reshape(shape)
+            for name, (kind, shape) in like.items()
+        }
 
 
 class CropSamples:
@@ -70,32 +70,27 @@ class CropSamples:
         """`rows` are ascending indices into the set, and `classes` are theirs."""
         self.labels = np.repeat(classes, augmentation.factor)
         self._augmentation, self._seed = augmentation, seed
-        self._modalities = design.modalities
         self._keys: list[str] = []
-        self._shells: list[Crop] = []
         self._cutter = Cutter(design, crop_size(crops))
 
-        def pieces() -> Iterable[list[np.ndarray]]:
+        def pieces() -> Iterable[Table]:
             for keys, reduced in map_ordered(self._read, rows_by_shard(crops, rows), workers):
                 self._keys += keys
-                self._shells += [replace(crop, rgb=None, depth=None) for crop in reduced]
-                yield [np.stack([getattr(c, name) for c in reduced]) for name in self._modalities]
+                yield reduced
 
-        self._images = dict(zip(self._modalities, spool(pieces(), folder), strict=True))
+        self._reduced = spool(pieces(), folder)
 
     def batch(self, indices: np.ndarray, epoch: int) -> list[np.ndarray]:
-        crops, warps = [], []
-        for index in indices.tolist():
-            row, copy = divmod(index, self._augmentation.factor)
-            images: dict = {name: stored[row] for name, stored in self._images.items()}
-            crops.append(replace(self._shells[row], **images))
-            warps.append(self._augmentation.draw(self._keys[row], copy, self._seed, epoch))
-        return self._cutter.cut(crops, warps)
+        rows, copies = np.divmod(indices, self._augmentation.factor)
+        warps = [
+            self._augmentation.draw(self._keys[row], copy, self._seed, epoch)
+            for row, copy in zip(rows.tolist(), copies.tolist(), strict=True)
+        ]
+        return self._cutter.cut(take(self._reduced, rows), np.stack(warps))
 
-    def _read(self, task: tuple[Shard, np.ndarray]) -> tuple[list[str], list[Crop]]:
+    def _read(self, task: tuple[Shard, np.ndarray]) -> tuple[list[str], Table]:
         table = take(task[0].read(), task[1])
-        reduced = [self._cutter.reduce(crop_from_row(row)) for row in rows_of(table)]
-        return table["key"].tolist(), reduced
+        return table["key"].tolist(), self._cutter.reduce(list(map(crop_from_row, rows_of(table))))
 
 
 class FixedSamples:
@@ -115,7 +110,8 @@ class FixedSamples:
         """`compute` of each sample of the first epoch, once."""
         batches = in_order(len(samples.labels), batch_size)
         inputs = map_ordered(lambda indices: samples.batch(indices, 0), batches, 1)
-        return cls(spool(map(compute, inputs), folder), samples.labels)
+        pieces = ({str(n): one for n, one in enumerate(compute(batch))} for batch in inputs)
+        return cls(list(spool(pieces, folder).values()), samples.labels)
 
     def batch(self, indices: np.ndarray, epoch: int) -> list[np.ndarray]:
         return [array[indices] for array in self._arrays]

@@ -119,7 +119,7 @@ class AttentionNetwork(Network):
     def _resized(self, maps: Tensor) -> Tensor:
         if self.trunk("depth").shapes[-1][-1] == self._side:
             return maps
-        return functional.interpolate(maps, (self._side, self._side), mode="bilinear")
+        return functional.interpolate(maps, (self._side, self._side))
 
 
 def _gate(theta: Tensor, kind: str) -> Tensor:

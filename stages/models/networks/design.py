@@ -5,9 +5,10 @@ from typing import Literal, get_args, get_origin, get_type_hints
 
 from stages.errors import UsageError
 
-Method = Literal["attention", "complementary", "common"]
+Method = Literal["attention", "complementary", "common", "embedder"]
+DepthBackbone = Literal["same", "embedder"]
 Modality = Literal["both", "rgb", "depth"]
-Normalisation = Literal["imagenet", "unit", "vgg-face", "vgg-face-bgr"]
+Normalisation = Literal["imagenet", "unit", "vgg-face", "vgg-face-bgr", "edges"]
 DepthEncoding = Literal["grey", "jet", "normals"]
 MapAttention = Literal["lstm", "dense", "none"]
 SpatialAttention = Literal["conv", "dense", "dense-max", "none"]
@@ -32,11 +33,14 @@ class Design:
     """A network. The defaults are the papers' own; docs/papers.md explains each choice.
 
     Attributes:
-        method: Uppal et al.'s `attention`, or Zhang et al.'s `complementary` or `common`.
+        method: Uppal et al.'s `attention`, or Zhang et al.'s `complementary` or `common`; or
+            the shipped depth `embedder`, to fine-tune it.
         backbone: A name in `backbones.BACKBONES`.
+        depth_backbone: The depth stream's: the `same`, or the shipped `embedder`'s convolutions.
         narrow: The backbone's widths are divided by this.
         input_size: The side of the images that the backbone sees.
-        normalise: What is subtracted from pixels, and what they are divided by.
+        normalise: What is subtracted from pixels, and what they are divided by. `edges` keeps
+            only the strength of edges, which colour and depth have in common.
         depth_encoding: How depth becomes three channels.
         modality: Both, or one stream alone.
         siamese: Whether the two streams share one backbone's weights.
@@ -58,6 +62,7 @@ class Design:
 
     method: Method = "attention"
     backbone: str = "vgg16"
+    depth_backbone: DepthBackbone = "same"
     narrow: int = 1
     input_size: int = 224
     normalise: Normalisation = "imagenet"
@@ -90,13 +95,20 @@ class Design:
             raise UsageError("--spatial-kernel must be odd")
         if self.modality != "both" and (self.method == "common" or self.stacked):
             raise UsageError("common and four-channel networks need --modality both")
-        if self.stacked and self.depth_encoding != "grey":
-            raise UsageError("a four-channel input has room for --depth-encoding grey only")
+        if self.relief and (self.siamese or self.stacked or self.modality == "rgb"):
+            raise UsageError("--depth-backbone embedder needs a depth stream of its own")
+        if self.stacked and (self.depth_encoding != "grey" or self.normalise == "edges"):
+            raise UsageError("four channels need --depth-encoding grey, and no --normalise edges")
 
     @property
     def modalities(self) -> tuple[str, ...]:
         """The network's inputs, in order."""
         return ("rgb", "depth") if self.modality == "both" else (self.modality,)
+
+    @property
+    def relief(self) -> bool:
+        """Whether depth comes as the shipped embedder's input, instead of as an image."""
+        return self.depth_backbone == "embedder"
 
     @property
     def stacked(self) -> bool:

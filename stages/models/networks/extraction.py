@@ -58,14 +58,14 @@ class CheckpointExtractor:
     def step(self, given: Header) -> Step:
         design = self._first.design
         options: dict[str, Any] = {
-            "channels": dict.fromkeys(self._channels, f"{design.method}-{design.backbone}"),
+            "channels": dict.fromkeys(self._channels, design.method),
             "modalities": self._channels,
             "precision": "float16" if self._half else "float32",
             "training": self._first.training,
         }
         if len(self._channels) == 1 or design.method == "attention":
             options["main"] = next(iter(self._channels))
-        if design.method != "attention":
+        if design.method in ("complementary", "common"):
             options |= {"score": "pearson", "shared_space": design.method == "common"}
         if CLASSIFIER in self._channels:
             classes = {str(fold or "all"): one.subjects for fold, one in self._checkpoints.items()}

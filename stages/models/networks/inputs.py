@@ -1,77 +1,98 @@
 """Cutting a network's inputs from crops, the same way in training and in use."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import cache
 
 import cv2
 import numpy as np
 
 from stages.geometry import warp
 from stages.geometry.crop import Crop
-from stages.geometry.projective import face_span, homogeneous, plane_to_pixels, warp_images
+from stages.geometry.projective import face_span, plane_to_pixels, project_colour, project_depth
 from stages.geometry.truncation import stretch
+from stages.models.depth.embedder import relief_images
 from stages.models.networks.design import Design
+from stages.shards.table import Table
 
-_NO_WARP = np.eye(3)
+RELIEF_SHAPE = (2, 64, 80)
 
 
 class Cutter:
     """Cuts a design's inputs from crops of one size.
 
-    It works in two steps, so that training does the costly one once: `reduce` brings a crop
-    down to the input's resolution, and `cut` warps it and drops the margin.
+    It works in two steps, so that training does the costly one once: `reduce` brings crops down
+    to the input's resolution, and `cut` warps them and drops the margin.
     """
 
     def __init__(self, design: Design, crop_size: int) -> None:
         self._design = design
         size, span = design.input_size, face_span(crop_size)
-        self._scale = min(size / span, 1)
-        margin = round((crop_size - span) * self._scale / 2)
-        self.side = size + 2 * margin if self._scale < 1 else crop_size
-        self._to_plane = np.linalg.inv(plane_to_pixels(self.side, span * self._scale))
+        scale = min(size / span, 1)
+        side = size + 2 * round((crop_size - span) * scale / 2) if scale < 1 else crop_size
+        self._sides = (side, side)
+        self._shrink = warp.framing(np.full(2, (crop_size - 1) / 2), scale, self._sides)
+        self._to_plane = np.linalg.inv(plane_to_pixels(side, span * scale))
         self._to_input = plane_to_pixels(size, size)
 
-    def reduce(self, crop: Crop) -> Crop:
-        """The crop, margin and all, with no more detail than the network sees."""
-        if self._scale == 1:
-            return crop
-        size = (self.side, self.side)
-        shrink = warp.framing(np.full(2, (crop.size - 1) / 2), self._scale, size)
-        return replace(
-            crop,
-            rgb=None if crop.rgb is None else warp.warp_colour(crop.rgb, shrink, size),
-            depth=None if crop.depth is None else warp.warp_depth(crop.depth, shrink, size),
-            landmarks=warp.apply(shrink, crop.landmarks),
-            transform=shrink @ homogeneous(crop.transform),
-        )
+    def reduce(self, crops: Sequence[Crop]) -> Table:
+        """What `cut` needs of each crop, margin and all, in no more detail than it needs."""
+        design, reduced = self._design, {}
+        if "rgb" in design.modalities:
+            reduced["rgb"] = np.zeros((len(crops), *self._sides, 3), np.uint8)
+            for image, crop in zip(reduced["rgb"], crops, strict=True):
+                if crop.rgb is not None:
+                    image[:] = warp.warp_colour(crop.rgb, self._shrink, self._sides)
+        if design.relief:
+            reduced["relief"] = np.zeros((len(crops), *RELIEF_SHAPE), np.int8)
+            present = [index for index, crop in enumerate(crops) if crop.depth is not None]
+            reduced["relief"][present] = relief_images([crops[index] for index in present])
+        elif "depth" in design.modalities:
+            reduced["depth"] = np.zeros((len(crops), *self._sides), np.float32)
+            reduced["limits"] = np.nan_to_num([crop.depth_range for crop in crops])
+            for image, crop in zip(reduced["depth"], crops, strict=True):
+                if crop.depth is not None:
+                    image[:] = warp.warp_depth(crop.depth, self._shrink, self._sides)
+        return reduced
 
-    def cut(self, reduced: Sequence[Crop], warps: Sequence[np.ndarray] = ()) -> list[np.ndarray]:
-        """One (n, side, side, 3) uint8 batch for each modality; black where a crop lacks it."""
-        size, design = self._design.input_size, self._design
-        batch = {
-            name: np.zeros((len(reduced), size, size, 3), np.uint8) for name in design.modalities
-        }
-        for index, crop in enumerate(reduced):
-            matrix = self._to_input @ (warps[index] if warps else _NO_WARP) @ self._to_plane
-            rgb, depth = warp_images(crop, matrix, size)
-            if rgb is not None and "rgb" in batch:
-                batch["rgb"][index] = rgb
-            if depth is not None and "depth" in batch:
-                batch["depth"][index] = encode_depth(depth, crop.depth_range, design.depth_encoding)
-        return list(batch.values())
+    def cut(self, reduced: Table, warps: np.ndarray) -> list[np.ndarray]:
+        """A batch for each modality, in which a row's colour and depth get the same 3x3 warp.
+
+        Images are (n, side, side, 3) uint8, and blank where a crop lacks the modality. A relief
+        is free of pose and scale already, so of a warp it takes only the mirror.
+        """
+        size, encoding = self._design.input_size, self._design.depth_encoding
+        matrices = self._to_input @ warps @ self._to_plane
+        inputs = []
+        if "rgb" in reduced:
+            pairs = zip(reduced["rgb"], matrices, strict=True)
+            inputs.append(np.stack([project_colour(one, matrix, size) for one, matrix in pairs]))
+        if "depth" in reduced:
+            rows = zip(reduced["depth"], matrices, reduced["limits"].tolist(), strict=True)
+            images = [
+                encode_depth(project_depth(depth, matrix, size), limits, encoding)
+                for depth, matrix, limits in rows
+            ]
+            inputs.append(np.stack(images))
+        if "relief" in reduced:
+            mirrored = np.linalg.det(warps)[:, None, None, None] < 0
+            inputs.append(np.where(mirrored, reduced["relief"][..., ::-1], reduced["relief"]))
+        return inputs
 
 
 def cut_inputs(design: Design, crops: Sequence[Crop]) -> list[np.ndarray]:
     """The inputs for crops of one size, one batch for each of the design's modalities."""
-    cutter = _cutter(design, crops[0].size)
-    return cutter.cut([cutter.reduce(crop) for crop in crops])
+    cutter = Cutter(design, crops[0].size)
+    return cutter.cut(cutter.reduce(crops), np.tile(np.eye(3), (len(crops), 1, 1)))
 
 
 def example_inputs(design: Design, count: int) -> list[np.ndarray]:
     """Noise in the shape of `count` captures' inputs."""
     rng, side = np.random.default_rng(count), design.input_size
-    return [rng.integers(0, 256, (count, side, side, 3), np.uint8) for _ in design.modalities]
+    return [
+        rng.integers(0, 100, (count, *RELIEF_SHAPE), np.int8)
+        if name == "depth" and design.relief
+        else rng.integers(0, 256, (count, side, side, 3), np.uint8)
+        for name in design.modalities
+    ]
 
 
 def encode_depth(depth: np.ndarray, limits: tuple[float, float], encoding: str) -> np.ndarray:
@@ -93,6 +114,3 @@ def _normals(depth: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
     middle = known * np.float32(127.5)
     planes = (middle + 127.5 * across * towards, middle + 127.5 * down * towards, 255 * towards)
     return cv2.merge(planes).astype(np.uint8)
-
-
-_cutter = cache(Cutter)

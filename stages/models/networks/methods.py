@@ -10,12 +10,14 @@ from stages.models.networks.attention import AttentionNetwork
 from stages.models.networks.checkpoint import Checkpoint
 from stages.models.networks.complementary import CommonNetwork, ComplementaryNetwork
 from stages.models.networks.design import Design
+from stages.models.networks.embedder import EmbedderNetwork
 from stages.models.networks.network import Network
 
 METHODS: dict[str, Callable[[Design, int], Network]] = {
     "attention": AttentionNetwork,
     "complementary": ComplementaryNetwork,
     "common": CommonNetwork,
+    "embedder": EmbedderNetwork,
 }
 
 

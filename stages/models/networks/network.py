@@ -8,8 +8,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from stages.errors import UsageError
+from stages.models.depth.networks import ReliefNet
 from stages.models.networks.backbones import build_backbone
+from stages.models.networks.backbones.base import Backbone, tapped
 from stages.models.networks.design import Design
+from stages.models.networks.inputs import RELIEF_SHAPE
 
 MARGIN_SCALE = 30.0
 POOLED_SIDE = 4
@@ -18,6 +21,7 @@ _VGG_FACE = ((129.186, 104.762, 93.594), (1.0, 1.0, 1.0))
 _STATISTICS = {
     "imagenet": ((123.675, 116.28, 103.53), (58.395, 57.12, 57.375)),
     "unit": ((0.0, 0.0, 0.0), (255.0, 255.0, 255.0)),
+    "edges": ((-8.0, -8.0, -8.0), (1.0, 1.0, 1.0)),  # Keeps the logarithm of black finite.
     "vgg-face": _VGG_FACE,
     "vgg-face-bgr": _VGG_FACE,
 }
@@ -31,11 +35,20 @@ class Output(NamedTuple):
 
 
 class Trunk(nn.Module):
-    """A backbone behind its preprocessing: it takes (n, side, side, channels) pixels, 0 to 255.
+    """A backbone behind its preprocessing. It takes one of `Cutter.cut`'s batches.
 
     Attributes:
-        shapes: The (channels, height, width) of the three maps that it gives.
+        shapes: The (channels, side, side) of the three maps that it gives.
     """
+
+    backbone: nn.Module
+    shapes: list[tuple[int, ...]]
+
+
+class ImageTrunk(Trunk):
+    """Takes (n, side, side, channels) pixels from 0 to 255."""
+
+    backbone: Backbone
 
     def __init__(self, design: Design, fc6: bool = False) -> None:
         super().__init__()
@@ -45,6 +58,7 @@ class Trunk(nn.Module):
         )
         self.mean, self.deviation = (nn.Buffer(torch.tensor(one)) for one in (mean, deviation))
         self._order = [2, 1, 0, 3][: len(mean)] if design.normalise == "vgg-face-bgr" else None
+        self._edges = design.normalise == "edges"
         self.backbone = build_backbone(design.backbone, len(mean), design.narrow)
         self.shapes = self._measure(design)
         if fc6:
@@ -55,7 +69,8 @@ class Trunk(nn.Module):
         images = (pixels.float() - self.mean) / self.deviation
         if self._order:
             images = images[..., self._order]
-        return self.backbone(images.permute(0, 3, 1, 2))
+        images = images.permute(0, 3, 1, 2)
+        return self.backbone(_edges(images) if self._edges else images)
 
     def _measure(self, design: Design) -> list[tuple[int, ...]]:
         side = design.input_size
@@ -65,6 +80,27 @@ class Trunk(nn.Module):
             raise UsageError(f"--input-size {side} is too small for {design.backbone}") from error
         self.train()
         return [tuple(one.shape[1:]) for one in maps]
+
+
+class ReliefTrunk(Trunk):
+    """The shipped depth embedder's convolutions, whose maps are made square for the papers."""
+
+    backbone: nn.Sequential
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.backbone = ReliefNet().features
+        maps = self.eval().maps(torch.zeros(0, *RELIEF_SHAPE))
+        self.shapes = [(one.shape[1], one.shape[2], one.shape[2]) for one in maps]
+        self.train()
+
+    def maps(self, reliefs: Tensor) -> list[Tensor]:
+        """The last three blocks' maps, of half a face each."""
+        return tapped(self.backbone, (2, 3, 4), ReliefNet.fold(reliefs.float()))
+
+    def forward(self, reliefs: Tensor) -> list[Tensor]:
+        pairs = zip(self.maps(reliefs), self.shapes, strict=True)
+        return [functional.interpolate(maps, shape[1:]) for maps, shape in pairs]
 
 
 class Classifier(nn.Linear):
@@ -91,7 +127,10 @@ class Network(nn.Module):
         super().__init__()
         self.design = design
         names = ("shared",) if shared else design.modalities
-        self.trunks = nn.ModuleDict({name: Trunk(design, fc6) for name in names})
+        self.trunks = nn.ModuleDict()
+        for name in names:
+            relief = design.relief and name == "depth"
+            self.trunks[name] = ReliefTrunk() if relief else ImageTrunk(design, fc6)
 
     def trunk(self, modality: str) -> Trunk:
         """The backbone that takes a modality."""
@@ -127,6 +166,19 @@ class Network(nn.Module):
             for name, logits in output.logits.items()
         ]
         return torch.stack(terms).sum()
+
+
+def _edges(images: Tensor) -> Tensor:
+    """The logarithm's slope across, down and in all, each against the mean slope around it."""
+    logs = functional.pad(images.contiguous().log(), (1, 1, 1, 1), "replicate")
+    across = (logs[..., 1:-1, 2:] - logs[..., 1:-1, :-2]).square().mean(1, keepdim=True)
+    down = (logs[..., 2:, 1:-1] - logs[..., :-2, 1:-1]).square().mean(1, keepdim=True)
+    slopes = torch.cat([across, down, across + down], 1).sqrt()
+    around = slopes[:, 2:]
+    for kernel, padding in (((9, 1), (4, 0)), ((1, 9), (0, 4))):
+        around = functional.avg_pool2d(around, kernel, 1, padding, count_include_pad=False)
+    edges = (slopes / (around + 0.02)).clamp(max=4) - 2
+    return edges.contiguous(memory_format=torch.channels_last)
 
 
 def pool(maps: Tensor, side: int) -> Tensor:

@@ -93,14 +93,14 @@ class Start:
             names = ("backbone", "narrow", "normalise")
             return {name: getattr(self.checkpoint.design, name) for name in names}
         if self.name in KNOWN:
-            return {"backbone": KNOWN[self.name][0], "narrow": 1}
+            return {"backbone": KNOWN[self.name][0], "narrow": 1, "normalise": "imagenet"}
         if self._local and self.file.suffix.lower() == KERAS_SUFFIX:
             return {"backbone": "vgg16", "narrow": 1, "normalise": "vgg-face-bgr"}
         if self._local:
             with opened(self.file) as file:
                 if "conv1_1.weight" in file.offset_keys():
                     return {"backbone": "vgg16", "narrow": 1, "normalise": "vgg-face"}
-        return {"narrow": 1}
+        return {"narrow": 1, "normalise": "imagenet"}
 
     @property
     def _local(self) -> bool:

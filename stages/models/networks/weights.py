@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from stages.errors import ModelError
-from stages.models.networks.network import Network
+from stages.models.networks.embedder import EmbedderNetwork
+from stages.models.networks.network import Network, ReliefTrunk
 from stages.models.networks.start import KERAS_SUFFIX, Start
 from stages.models.networks.tensors import opened
 
@@ -18,6 +19,8 @@ _FC6 = ("pre_logits.fc1", "classifier.0", "classifier.1", "fc6")
 
 def load_start(network: Network, start: Start) -> dict[str, set[str]]:
     """Fill every backbone. Returns the captures behind the weights, if `train` made them."""
+    if network.design.relief:
+        _load_embedder(network)
     if start.random:
         return {}
     seen: dict[str, set[str]] = {}
@@ -29,16 +32,29 @@ def load_start(network: Network, start: Start) -> dict[str, set[str]]:
     else:
         with opened(start.file, "pt") as file:
             stored = {name: file.get_tensor(name) for name in file.offset_keys()}
-    for name in network.trunks:
-        backbone = network.trunk(name).backbone
-        own = _stream_of(stored, name) if start.checkpoint else _renamed(stored, backbone)
+    tuned = bool(start.checkpoint and start.checkpoint.design.relief)
+    for name, trunk in network.trunks.items():
+        backbone, relief = network.trunk(name).backbone, isinstance(trunk, ReliefTrunk)
+        if relief and not tuned:
+            continue
+        streams = [name, "shared", "rgb"] if relief or not tuned else ["rgb"]
+        own = _stream_of(stored, streams) if start.checkpoint else _renamed(stored, backbone)
         _fill(backbone, own, f"{start.label} does not fit the backbone {network.design.backbone}")
     return seen
 
 
-def _stream_of(stored: dict[str, Tensor], wanted: str) -> dict[str, Tensor]:
-    """A checkpoint's backbone for the same modality, or else its first."""
-    for name in (wanted, "shared", "rgb", "depth"):
+def _load_embedder(network: Network) -> None:
+    from stages.models.depth.storage import load_relief_net
+
+    shipped = load_relief_net()
+    network.trunk("depth").backbone.load_state_dict(shipped.features.state_dict())
+    if isinstance(network, EmbedderNetwork):
+        network.head.load_state_dict(shipped.state_dict(), strict=False)
+
+
+def _stream_of(stored: dict[str, Tensor], streams: list[str]) -> dict[str, Tensor]:
+    """The backbone of the first of these streams that a checkpoint has."""
+    for name in streams:
         prefix = f"trunks.{name}.backbone."
         if own := {k.removeprefix(prefix): v for k, v in stored.items() if k.startswith(prefix)}:
             break

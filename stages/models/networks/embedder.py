@@ -1,0 +1,33 @@
+"""The shipped depth embedder under a classifier, so that `train` can fine-tune it."""
+
+from collections.abc import Sequence
+from typing import Self
+
+from torch import Tensor, nn
+
+from stages.models.depth.networks import ReliefNet
+from stages.models.networks.design import Design
+from stages.models.networks.network import Classifier, Network, Output, ReliefTrunk
+
+
+class EmbedderNetwork(Network):
+    """Its batch norms keep their statistics, which a few people's would only make worse."""
+
+    def __init__(self, design: Design, classes: int) -> None:
+        super().__init__(design, shared=False)
+        self.head = ReliefNet()
+        self.head.features = nn.Sequential()  # They are the trunk.
+        self.classifier = Classifier(self.head.embed.out_features, classes, design)
+        self.train()
+
+    def train(self, mode: bool = True) -> Self:
+        return super().train(False)
+
+    def encode(self, inputs: Sequence[Tensor]) -> list[Tensor]:
+        trunk = self.trunk("depth")
+        assert isinstance(trunk, ReliefTrunk)
+        return trunk.maps(inputs[0])[-1:]
+
+    def decide(self, encoded: Sequence[Tensor]) -> Output:
+        embedding = self.head.forward_head(encoded[0])
+        return Output({"depth": embedding}, {"loss": self.classifier(embedding)})
