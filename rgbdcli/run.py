@@ -1,6 +1,7 @@
 """Opening the pipe, running one command, and turning its end into an exit status."""
 
 import argparse
+import os
 import signal
 import sys
 from contextlib import suppress
@@ -67,12 +68,14 @@ def _take_option(flag: str, arguments: list[str]) -> tuple[Path | None, list[str
 
 
 def _result_file(arguments: list[str], defaults: dict[str, Any]) -> Path | None:
-    """The `--json` file, unless it is also the baseline that this run has to read."""
-    result, baseline = (
-        _take_option(flag, arguments)[0] or (Path(defaults[key]) if key in defaults else None)
-        for flag, key in (("--json", "json_file"), ("--baseline", "baseline"))
-    )
-    return None if result and baseline and result.resolve() == baseline.resolve() else result
+    """The `--json` file, unless this run also has to read it, as an input or as its baseline."""
+    named, others = _take_option("--json", arguments)
+    if not (result := named or defaults.get("json_file")):
+        return None
+    read = [
+        word.removeprefix("--baseline=") for word in [*others[1:], defaults.get("baseline", "")]
+    ]
+    return None if os.path.realpath(result) in map(os.path.realpath, read) else Path(result)
 
 
 def _remove(result_file: Path | None) -> None:

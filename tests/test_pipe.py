@@ -59,6 +59,14 @@ def test_a_usage_error_also_removes_the_earlier_result(shell, tmp_path):
     assert not (tmp_path / "result.json").exists()
 
 
+def test_a_result_that_is_also_an_input_is_not_removed_first(shell, stored):
+    done = shell(
+        f"rgbd evaluate {stored['embeddings'].manifest} --json a.json "
+        "&& rgbd fuse-scores a.json --rule sum --json ./a.json && cat a.json"
+    )
+    assert '"rule": "sum"' in done.stdout
+
+
 @pytest.mark.parametrize("line", ["rgbd align", "true | rgbd evaluate", "rgbd evaluate - <&-"])
 def test_no_input_is_wrong_usage(shell, line):
     done = shell(line)

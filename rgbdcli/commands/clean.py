@@ -22,6 +22,7 @@ class Stage(StrEnum):
     EXTRACT = "extract"
     EVALUATE = "evaluate"
     FUSE_SCORES = "fuse-scores"
+    IMPORT_SCORES = "import-scores"
 
 
 def command(

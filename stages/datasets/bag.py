@@ -200,7 +200,7 @@ def _opened(path: Path) -> Iterator[Any]:
     try:
         from rosbags.rosbag1 import ReaderError
     except ImportError as error:
-        raise RgbdError(f"reading {path} needs an extra: pip install 'rgbd[bag]'") from error
+        raise RgbdError(f"reading {path} needs rgbd installed with its [bag] extra") from error
     faults = (OSError, ValueError, LookupError, AssertionError, RuntimeError, EOFError, MemoryError)
     try:
         if not path.is_file():

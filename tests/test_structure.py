@@ -1,0 +1,54 @@
+"""The rules of docs/architecture.md, checked on the imports."""
+
+import ast
+import graphlib
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+FILES = {
+    ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): file
+    for package in ("stages", "rgbdcli")
+    for file in (ROOT / package).rglob("*.py")
+}
+STAGES = {
+    f"stages.{name}"
+    for name in ["preprocess", "align", "augment", "train", "extract", "evaluate", "fuse", "enroll", "identify"]
+}
+COMPOSERS = {"stages.pipeline", "stages.recogniser"}
+
+
+def imports_of(file):
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            for alias in node.names:
+                inner = f"{node.module}.{alias.name}"
+                yield inner if inner in FILES else node.module
+
+
+IMPORTS = {name: set(imports_of(file)) for name, file in FILES.items()}
+
+
+def importers_of(package):
+    return {name for name, used in IMPORTS.items() if package in {n.split(".")[0] for n in used}}
+
+
+def test_there_is_no_import_cycle():
+    assert set(graphlib.TopologicalSorter(IMPORTS).static_order()) > FILES.keys()
+
+
+def test_in_the_library_only_the_composers_import_a_stage():
+    users = {name for name, used in IMPORTS.items() if used & STAGES}
+    assert {name for name in users if name.startswith("stages")} == COMPOSERS
+
+
+def test_the_library_knows_nothing_of_the_command_line():
+    assert all(
+        name.startswith("rgbdcli") for name in importers_of("rgbdcli") | importers_of("typer")
+    )
+
+
+def test_hdf5_and_the_runtimes_each_have_one_door():
+    assert importers_of("h5py") == {"stages.shards.file"}
+    assert importers_of("openvino") == {"stages.models.imports"}
