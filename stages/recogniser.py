@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,10 +17,14 @@ from stages.gallery.model import Model
 from stages.gallery.search import Index
 from stages.gallery.store import Gallery
 from stages.geometry.crop import CROP_SIZE
+from stages.models.networks.checkpoint import Checkpoint
+from stages.models.networks.extraction import CheckpointExtractor
 from stages.preprocess import frame_rows
 from stages.settings import Settings
 from stages.shards.file import Header
-from stages.shards.runner import describe_rows
+from stages.shards.provenance import Step
+from stages.shards.runner import RowWork, describe_rows
+from stages.shards.sets import CHECKPOINT_SUFFIX
 from stages.shards.table import Table
 
 Image = Path | str | np.ndarray | None
@@ -50,14 +55,23 @@ class Recogniser:
         settings = settings or Settings()
         self.gallery = Gallery(gallery)
         self._camera = sensor, calibration, registered
-        self._aligner = Aligner("landmarks", CROP_SIZE, False, settings)
-        self._extractor = Extractor(str(model), str(depth_model or ""), settings)
+        self._extractor: RowWork
+        crop: Any = "landmarks"
+        if str(model).endswith(CHECKPOINT_SUFFIX):
+            checkpoint = Checkpoint.open(model)
+            crop = checkpoint.crop
+            crops = Header("crops", "", (Step("align", 0, {"crop": crop}),), "")
+            self._extractor = CheckpointExtractor([checkpoint], False, crops, settings.device)
+        else:
+            self._extractor = Extractor(str(model), str(depth_model or ""), settings)
+        self._aligner = Aligner(crop, CROP_SIZE, False, settings)
         self._loaded: tuple[str, Index] | None = None
 
     def enroll(self, name: str, rgb: Image = None, depth: Image = None) -> Enrolment:
         """Add a capture of a person. Raises RgbdError, with the reason, if it cannot be used."""
-        rows, model = self._embed(rgb, depth)
-        return enrol_rows(self.gallery, [(rows, "")], model, name)
+        row = self._crop(rgb, depth)
+        embeddings, model = self._embed(row)
+        return enrol_rows(self.gallery, [(row | embeddings, "")], model, name)
 
     def identify(
         self, rgb: Image = None, depth: Image = None, policy: Policy | None = None
@@ -66,15 +80,23 @@ class Recogniser:
         revision = self.gallery.revision()
         if not self._loaded or self._loaded[0] != revision:
             self._loaded = revision, Index(self.gallery)
-        return decide(self._loaded[1], *self._embed(rgb, depth), policy or Policy())[0]
+        index, row = self._loaded[1], self._crop(rgb, depth)
+        if index.colour_decides(row):  # Spares loading the depth model, which takes half a second.
+            embeddings, model = self._embed(row | {"depth_error": np.array(["not needed"])})
+            del embeddings["depth_error"]
+        else:
+            embeddings, model = self._embed(row)
+        return decide(index, row | embeddings, model, policy or Policy())[0]
 
-    def _embed(self, rgb: Image, depth: Image) -> tuple[Table, Model]:
+    def _crop(self, rgb: Image, depth: Image) -> Table:
         rows = frame_rows([_capture(rgb, depth)], Path(), *self._camera)
         if len(rows["id"]) != 1:
             raise UsageError("this is a recording: pipe it in, starting with rgbd preprocess")
-        rows |= self._aligner.compute(rows)
-        step = self._extractor.step(Header("crops", "", (), "", describe_rows(rows)))
-        return rows | self._extractor.compute(rows), Model.of(step)
+        return rows | self._aligner.compute(rows)
+
+    def _embed(self, row: Table) -> tuple[Table, Model]:
+        step = self._extractor.step(Header("crops", "", (), "", describe_rows(row)))
+        return self._extractor.compute(row), Model.of(step)
 
 
 @dataclass(frozen=True)

@@ -219,6 +219,14 @@ def test_pairs_that_a_file_does_not_list_are_not_counted(tmp_path, settings):
     )
 
 
+def test_systems_that_list_one_pair_a_probe_can_be_fused(tmp_path, fuse):
+    files = []
+    for scale in (1, 100):
+        rows = [f"p{n},s{n},t{n},s{n + n % 2},{scale * (1 - n % 2 + n / 100)}" for n in range(20)]
+        files.append(written(tmp_path / f"{scale}.csv", [HEADER, *rows]))
+    assert fuse(files).result["results"]["fused"]["eer"] == 0
+
+
 def test_compare_pairs_probes_by_id_and_tests_by_subject(scored, settings):
     table = people(10, 9, noise={"rgb": 0.1, "depth": 0.1})
     good = scored(table).scores

@@ -23,12 +23,13 @@ from stages.forget import forget
 from stages.gallery.decisions import Policy
 from stages.gallery.model import FLAT, Model
 from stages.gallery.store import Gallery, Template
-from stages.gallery.strangers import Strangers
+from stages.gallery.strangers import PRIORS, Strangers
 from stages.geometry.relief import LEAST_RELIEF_MM, relief
 from stages.identify import identify
 from stages.pipeline import default_embeddings
 from stages.preprocess import preprocess
 from stages.recogniser import Recogniser
+from stages.scoring.correlation import unit_vectors
 from stages.shards.columns import crop_from_row, embedding_column
 from stages.shards.provenance import Step
 from stages.shards.table import rows_of, take
@@ -100,9 +101,34 @@ def test_thresholds_are_quantiles_of_students_t(freedom):
     assert strangers.evidence(scores) == pytest.approx(stats.norm.isf(rates))
 
 
+def test_the_depth_models_prior_fits_its_weights(stored, settings):
+    embeddings = extract(
+        stored["crops"], model="baseline", depth_model="default", settings=settings
+    )
+    table, step = embeddings.finish().read(), embeddings.finish().history[-1]
+    vectors, prior = unit_vectors(table[DEPTH], "cosine"), PRIORS[step.options["channels"]["depth"]]
+    scores = np.arctanh((vectors @ vectors.T)[table["subject"][:, None] != table["subject"]])
+    assert np.nanmean(scores) == pytest.approx(prior.mean, abs=0.6 * prior.deviation)
+    assert np.nanstd(scores) == pytest.approx(prior.deviation, rel=0.25)
+
+
 def test_one_person_under_two_names_does_not_shut_out_the_rest(half, gallery, settings):
     enroll(store(take(half, [0]), settings), gallery, name="twin")
     assert matches(half, gallery, settings)[3:] == expected(half)[3:]
+
+
+def test_depth_has_a_say_only_where_colour_is_poor(half, gallery, settings):
+    half[RGB] = np.random.default_rng(1).normal(size=half[RGB].shape)
+    assert not any(matches(half, gallery, settings, far=0.001))
+    half["quality/light"] = np.full(60, 1.0)
+    assert matches(half, gallery, settings) == expected(half)
+
+
+def test_a_person_enrolled_by_depth_alone_is_found(half, gallery, settings):
+    late = take(half, [30])
+    late[RGB][:] = np.nan
+    enroll(store(late, settings), gallery)
+    assert matches(half, gallery, settings)[30:36] == ["s010"] * 3 + [None] * 3
 
 
 def test_a_claim_is_verified_against_that_person_alone(half, gallery, settings):

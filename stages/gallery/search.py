@@ -10,13 +10,13 @@ from stages.gallery.strangers import PRIORS, UNKNOWN_MODEL, Strangers
 from stages.scoring.correlation import correlate, unit_vectors
 from stages.scoring.default_fusion import trust
 from stages.scoring.trial import positions
-from stages.shards.table import Table, length
+from stages.shards.table import MODALITIES, Table, length
 
 # People who look alike in colour are somewhat alike in shape too.
 _CHANNEL_CORRELATION = 0.3
-# A channel that is trusted less may tip a decision, but never make it.
-_MAX_SIDE_EVIDENCE = 4.0
-# The sum gives strangers a second chance, so it must pass a test that is several times stricter.
+# A channel with less than this share of another's trust would hardly tip a decision, and sits out.
+_LEAST_SHARE = 0.35
+# Further tests give strangers further chances, so each is several times stricter than the first.
 _SECOND_CHANCE = 0.5
 
 
@@ -50,11 +50,12 @@ class Index:
         owners = positions(np.array([one.name for one in templates]), self.names)
         captures = {(n, one.capture) for n, one in zip(owners.tolist(), templates, strict=True)}
         self.captures = np.bincount(np.array([owner for owner, _ in captures], int))
-        self._matrices, self._strangers = {}, {}
+        self._matrices, self._strangers, self._enrolled = {}, {}, {}
         for name, embedder in self.model.channels.items():
             if own := [n for n, one in enumerate(templates) if one.channel == name]:
                 rows = unit_vectors(np.stack([templates[n].vector for n in own]), self.model.score)
                 self._matrices[name] = correlate(rows[:0], rows, owners[own], len(self.names))
+                self._enrolled[name] = len(set(owners[own].tolist()))
                 prior = PRIORS.get(embedder, UNKNOWN_MODEL)
                 self._strangers[name] = Strangers.learn(rows, owners[own], prior)
 
@@ -72,27 +73,37 @@ class Index:
             for row in range(length(rows))
         ]
 
+    def colour_decides(self, row: Table) -> bool:
+        """Whether a search for this one capture would not use its depth embedding."""
+        if self.model.channels.keys() != set(MODALITIES) or row["rgb_error"][0]:
+            return False
+        everyone = self._strangers.get("rgb") and self._enrolled["rgb"] == len(self.names)
+        return bool(everyone and trust("depth", row) < _LEAST_SHARE * trust("rgb", row))
+
     def _fuse(self, channels: dict[str, tuple[np.ndarray, float]]) -> Search:
-        """The most trusted channel's evidence, or Stouffer's weighted sum of all if that is more.
+        """The most trusted channel's evidence or, if clearly more, another's or Stouffer's sum.
 
         So a channel that is weak, or fails on a turned head, can add to a match and never spoil it.
         """
         usable = [name for name, (scores, _) in channels.items() if not np.isnan(scores).all()]
-        usable.sort(key=lambda name: -channels[name][1])
-        known = {name: one for name in usable if (one := self._strangers[name])}
         if not usable:
             return Search([], np.empty(0), None)
+        usable.sort(key=lambda name: -channels[name][1])
+        known = {name: one for name in usable if (one := self._strangers[name])}
         lead = next(iter(known), usable[0])
         alone = Search([lead], channels[lead][0], known.get(lead))
         if len(known) < 2:
             return alone
+        scores = np.array([channels[name][0] for name in known])
+        weights = np.array([[max(channels[name][1], 1e-6)] for name in known]) * ~np.isnan(scores)
+        weights *= weights >= _LEAST_SHARE * weights.max(axis=0)
+        if not weights[1:].any():
+            return alone
         evidence = np.array([one.evidence(channels[name][0]) for name, one in known.items()])
-        weights = np.array([[max(channels[name][1], 1e-6)] for name in known]) * ~np.isnan(evidence)
-        side = weights < weights.max(axis=0) / 2
-        evidence[side] = evidence[side].clip(-_MAX_SIDE_EVIDENCE, _MAX_SIDE_EVIDENCE)
         apart, together = (weights**2).sum(axis=0), weights.sum(axis=0) ** 2
         with np.errstate(invalid="ignore"):
             fused = np.nansum(weights * evidence, axis=0)
             fused /= np.sqrt(apart + _CHANNEL_CORRELATION * (together - apart))
-        fused = np.fmax(evidence[0], fused - _SECOND_CHANCE)
+        best = np.fmax.reduce([fused, *np.where(weights > 0, evidence, np.nan)])
+        fused = np.fmax(evidence[0], best - _SECOND_CHANCE)
         return replace(alone, channels=list(known), scores=known[lead].score(fused))
