@@ -108,7 +108,7 @@ def _count_block(
     counted, channels = {}, trial.scores(rows)
     genuines = [np.fmax(genuine_scores(scores, truth), -np.inf) for scores in channels.values()]
     for (name, scores), genuine in zip(channels.items(), genuines, strict=True):
-        others = np.require(scores, requirements="COW")  # Copies only a view of stored scores.
+        others = np.require(scores, None, ["C", "O", "W"])  # Copies only a view of stored scores.
         others[own] = -np.inf
         mistaken = others.argmax(axis=1)
         if np.isnan(others[np.arange(len(truth)), mistaken]).any():  # argmax stops at a NaN.
