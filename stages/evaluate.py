@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from stages.datasets.protocols import load_protocol
 from stages.errors import UsageError
-from stages.scoring.correlation import ScoreKind, TemplateKind
+from stages.scoring.choices import ScoreKind, TemplateKind
 from stages.scoring.matching import Matcher
 from stages.scoring.measures import Measures
 from stages.scoring.trial import FUSED, Trial

@@ -4,13 +4,14 @@ import logging
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from stages.errors import RgbdError, ShardError, UsageError
 from stages.hashing import digest
-from stages.scoring.fusion import Fusion, Normalisation, fit_logistic, fit_ranges, shares
+from stages.scoring.choices import Normalisation, Rule
+from stages.scoring.fusion import Fusion, fit_logistic, fit_ranges, shares
 from stages.scoring.joining import join, same_tests
 from stages.scoring.measures import Measures
 from stages.scoring.metrics import ranks
@@ -27,7 +28,6 @@ log = logging.getLogger(__name__)
 VERSION = 1
 GROUPS = 5
 
-Rule = Literal["auto", "accuracy", "sum", "weighted", "max", "product", "logistic"]
 Weights = Mapping[str, float] | Sequence[float]
 
 

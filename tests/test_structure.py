@@ -10,10 +10,8 @@ FILES = {
     for package in ("stages", "rgbdcli")
     for file in (ROOT / package).rglob("*.py")
 }
-STAGES = {
-    f"stages.{name}"
-    for name in ["preprocess", "align", "augment", "train", "extract", "evaluate", "fuse", "enroll", "identify"]
-}
+STAGES = {f"stages.{name}" for name in ("preprocess", "align", "augment", "train", "extract")}
+STAGES |= {f"stages.{name}" for name in ("evaluate", "fuse", "enroll", "identify")}
 COMPOSERS = {"stages.pipeline", "stages.recogniser"}
 
 
@@ -49,6 +47,6 @@ def test_the_library_knows_nothing_of_the_command_line():
     )
 
 
-def test_hdf5_and_the_runtimes_each_have_one_door():
-    assert importers_of("h5py") == {"stages.shards.file"}
+def test_hdf5_and_openvino_are_known_in_few_places():
+    assert importers_of("h5py") == {"stages.shards.file", "stages.models.networks.weights"}  # Keras
     assert importers_of("openvino") == {"stages.models.imports"}

@@ -6,6 +6,7 @@ from typer import Context, Option
 
 from rgbdcli import options, results
 from stages.errors import UsageError
+from stages.scoring.choices import ScoreKind, TemplateKind
 from stages.settings import DATA, PACK, WORK, Settings
 
 PIPED = True
@@ -18,11 +19,11 @@ def command(
     protocol: options.Protocol = "manifest",
     fold: options.Fold = None,
     score: Annotated[
-        Literal["cosine", "pearson"] | None,
+        ScoreKind | None,
         Option(help="How two embeddings compare. Default: the model's choice, or cosine."),
     ] = None,
     template: Annotated[
-        Literal["max", "mean"],
+        TemplateKind,
         Option(help="A subject scores as its best gallery capture, or as their mean."),
     ] = "max",
     probe_modality: Annotated[

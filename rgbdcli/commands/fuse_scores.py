@@ -1,11 +1,12 @@
 """`rgbd fuse-scores`"""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Context, Option
 
 from rgbdcli import options, results
 from stages.errors import UsageError
+from stages.scoring.choices import Normalisation, Rule
 from stages.settings import WORK, Settings
 
 PIPED = True
@@ -16,7 +17,7 @@ def command(
     context: Context,
     inputs: options.Inputs = None,
     rule: Annotated[
-        Literal["auto", "accuracy", "sum", "weighted", "max", "product", "logistic"],
+        Rule,
         Option(help="accuracy weighs each channel by its rank-1; auto is evaluate's own fusion."),
     ] = "accuracy",
     channels: Annotated[
@@ -26,7 +27,7 @@ def command(
         str | None, Option(help="Each channel's weight or accuracy: rgb=0.9,depth=0.6, or 0.9,0.6.")
     ] = None,
     normalise: Annotated[
-        Literal["none", "z", "minmax"] | None,
+        Normalisation | None,
         Option("--normalise", "--normalize", help="Default: minmax for product, otherwise none."),
     ] = None,
     fit_on: Annotated[

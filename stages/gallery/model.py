@@ -7,7 +7,7 @@ import numpy as np
 
 from stages.errors import RgbdError
 from stages.geometry.relief import LEAST_RELIEF_MM
-from stages.scoring.correlation import ScoreKind
+from stages.scoring.choices import ScoreKind
 from stages.shards.columns import embedding_column
 from stages.shards.provenance import Step
 from stages.shards.table import QUALITY, Table, length

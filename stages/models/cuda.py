@@ -55,4 +55,4 @@ def _page_locked(count: int, gpu: int) -> np.ndarray:
         return np.empty(count, np.float32)
     memory = (ctypes.c_float * count).from_address(address.value or 0)
     weakref.finalize(memory, driver.cuMemFreeHost, address).atexit = False
-    return np.frombuffer(memory, np.float32)
+    return np.frombuffer(memoryview(memory), np.float32)

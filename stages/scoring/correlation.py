@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
-ScoreKind = Literal["cosine", "pearson"]
-TemplateKind = Literal["max", "mean"]
+from stages.scoring.choices import ScoreKind, TemplateKind
 
 _ROWS_AT_ONCE = 1024
 

@@ -6,14 +6,13 @@ In every rule, a comparison that failed in some channels is judged by the others
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import reduce
-from typing import Literal
 
 import numpy as np
 
 from stages.errors import RgbdError
+from stages.scoring.choices import Normalisation
 
 Channels = Mapping[str, np.ndarray]
-Normalisation = Literal["none", "z", "minmax"]
 
 _LEAST_WEIGHT = 1e-12  # So that a channel of no weight still judges what the others cannot.
 _LEAST_FACTOR = 1e-6

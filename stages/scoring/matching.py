@@ -9,7 +9,8 @@ import numpy as np
 
 from stages.datasets.protocols import Split
 from stages.errors import RgbdError, UsageError
-from stages.scoring.correlation import ScoreKind, TemplateKind, correlate, mate_scores, unit_vectors
+from stages.scoring.choices import ScoreKind, TemplateKind
+from stages.scoring.correlation import correlate, mate_scores, unit_vectors
 from stages.scoring.trial import AUTO, Matrix, Trial, pick, positions, spaced
 from stages.shards.columns import embeddings_in, trained_column
 from stages.shards.table import QUALITY, Table
