@@ -131,6 +131,17 @@ def test_the_nearer_of_two_faces_is_the_subject(align_one, scene, pack):
     assert landmark_error(row, warp.apply(near, landmarks) + np.array([320, 0])) < 0.2
 
 
+@pytest.mark.parametrize("near_depth", [0, 500])
+def test_a_nearer_face_wins_though_its_depth_shows_no_head(align_one, scene, pack, near_depth):
+    rgb, depth, landmarks, fx = scene
+    wall = np.where((depth == 0) | (depth > 1500), 3000, depth).astype(np.uint16)
+    near = warp.similarity(landmarks, TEMPLATE * 2 + 50)
+    colours = [rgb, warp.warp_colour(rgb, near, (320, 480))]
+    depths = [wall, np.full((480, 320), near_depth, np.uint16)]
+    row = align_one(np.hstack(colours), np.hstack(depths), fx=fx, pack=pack)
+    assert landmark_error(row, warp.apply(near, landmarks) + np.array([640, 0])) < 0.2
+
+
 def test_an_empty_scene_keeps_its_row_with_the_reason(align_one, pack):
     row = align_one(np.full((480, 640, 3), 128, np.uint8), pack=pack)
     assert (row["faces"], row["rgb_error"]) == (0, "no face found")

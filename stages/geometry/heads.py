@@ -14,6 +14,11 @@ _AROUND = np.array([*_CLEAR, (-115, -130), (115, -130), (-110, 85), (110, 85)], 
 _APART_MM = 85
 _ON_FACE_TOLERANCE_MM = 60
 _CLEAR_BEHIND_MM = 40
+# A person's outline in mm about the middle of the face, and the depths that anyone near takes up.
+_HEAD_HALF_WIDTH, _SHOULDERS_HALF_WIDTH = 150, 330
+_CROWN, _SHOULDERS, _CHEST = -240, 90, 280
+_BEFORE_MM, _BEHIND_MM = 150, 400
+_LEAST_FACE_MM = 70
 
 
 class Head(NamedTuple):
@@ -64,6 +69,23 @@ def propose_heads(depth: np.ndarray, focal: float) -> list[Head]:
         for n in range(1, count)
     ]
     return sorted(heads, key=lambda head: head.distance)
+
+
+def stands_alone(head: Head, depth: np.ndarray, focal: float) -> bool:
+    """Whether depth rules out another face that is about as near, or nearer.
+
+    Above the chest, which leaves out a desk, all but the person must be seen to lie well behind.
+    A hole could hide a face that is too near for the sensor.
+    """
+    grid = _Grid(depth, focal)
+    cell_mm = head.distance / focal * grid.stride
+    aside = np.abs(grid.columns - head.centre[0] / grid.stride) * cell_mm
+    down = (grid.rows - head.centre[1] / grid.stride) * cell_mm
+    outline = aside < np.where(down < _SHOULDERS, _HEAD_HALF_WIDTH, _SHOULDERS_HALF_WIDTH)
+    own = outline & (down > _CROWN) & (grid.depth > head.distance - _BEFORE_MM)
+    other = (down < _CHEST) & ~own & (grid.depth < head.distance + _BEHIND_MM)
+    side = max(round(_LEAST_FACE_MM / cell_mm), 1)
+    return not cv2.erode(other.view(np.uint8), np.ones((side, side), np.uint8)).any()
 
 
 def possible_heads(depth: np.ndarray, focal: float, most: int) -> list[Head]:

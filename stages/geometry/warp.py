@@ -13,17 +13,18 @@ _HALVING_LIMIT = 0.501
 
 def similarity(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     """The rotation, scale and shift that bring points `source` closest to `target`."""
-    old, new = source @ np.array([1, 1j]), target @ np.array([1, 1j])
-    centred = old - old.mean()
-    turn = np.vdot(centred, new) / np.vdot(centred, centred)
-    shift = new.mean() - turn * old.mean()
+    old, new = ([complex(x, y) for x, y in points.tolist()] for points in (source, target))
+    middle = sum(old) / len(old)
+    overlap = sum((a - middle).conjugate() * b for a, b in zip(old, new, strict=True))
+    turn = overlap / (sum(abs(a - middle) ** 2 for a in old) or math.nan)
+    shift = sum(new) / len(new) - turn * middle
     return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
 
 
 def framing(centre: np.ndarray, scale: float, size: Size) -> np.ndarray:
     """The upright transform that magnifies by `scale` and puts `centre` mid-image."""
-    shift = (np.array(size) - 1) / 2 - scale * np.asarray(centre)
-    return np.array([[scale, 0, shift[0]], [0, scale, shift[1]]])
+    x, y = ((side - 1) / 2 - scale * float(at) for side, at in zip(size, centre, strict=True))
+    return np.array([[scale, 0, x], [0, scale, y]])
 
 
 def apply(transform: np.ndarray, points: np.ndarray) -> np.ndarray:

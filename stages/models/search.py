@@ -1,9 +1,9 @@
 """Finding the subject's face with as few detector pixels as will do.
 
-A thumbnail of the frame and the shape of the depth each suggest where faces are. The detector
-then looks at each place through one small window, at the scale that suits it. If that finds
-nothing, the depth finder is asked; in a dark picture it is asked first. Only then is the frame
-scanned at rising resolution, and at last brightened.
+The shape of the depth suggests where faces are and, unless it shows that the nearest head stands
+alone, so does a thumbnail of the frame. The detector looks at each place through one small window,
+at the scale that suits it. If that finds nothing, the depth finder is asked; in a dark picture it
+is asked first. Only then is the frame scanned at rising resolution, and at last brightened.
 """
 
 import math
@@ -14,11 +14,11 @@ import numpy as np
 
 from stages.geometry import warp
 from stages.geometry.frame import Frame
-from stages.geometry.heads import propose_heads
+from stages.geometry.heads import propose_heads, stands_alone
 from stages.models.runtime import Network
 from stages.models.scrfd import Face, detect
 
-SURE, POSSIBLE = 0.5, 0.3
+CLEAR, SURE, POSSIBLE = 0.65, 0.5, 0.3
 THUMBNAIL = 160
 WINDOW = 128
 WINDOW_PER_FACE = 1.8
@@ -73,6 +73,10 @@ def _attempts(network: Network, finder: Finder, frame: Frame) -> Iterator[list[F
     if frame.depth is not None and frame.metric:
         proposed = propose_heads(frame.depth, frame.focal)[:MAX_WINDOWS]
         heads = [(head.centre, WINDOW_MM * frame.focal / head.distance) for head in proposed]
+        if proposed and stands_alone(proposed[0], frame.depth, frame.focal):
+            faces = _look_closer(network, rgb, [], heads)
+            if faces and faces[0].score >= CLEAR and faces[0].covers(proposed[0].centre):
+                yield faces
     yield _look_closer(network, rgb, _scan(network, rgb, THUMBNAIL), heads)
     yield _look_closer(network, rgb, _scan(network, rgb, WINDOW, fill=0.55), [])  # A tight crop.
     if not dark:
