@@ -224,6 +224,12 @@ def test_frozen_backbones_run_once_and_keep_their_weights(stored, settings, monk
         assert (after[name.replace("rgb", "depth")] == before[name]).all()
 
 
+def test_a_manifest_of_training_rows_alone_trains_on_all(rendered, settings, tmp_path):
+    crops = relabelled(rendered, tmp_path / "people", settings, lambda *_: "train")
+    made = quick(augment(crops, settings=settings), settings, modality="rgb")
+    assert len(Checkpoint.open(made.files[0]).read()[1]["trained"]) == 60
+
+
 def test_captures_seen_in_pretraining_are_refused_as_probes(stored, four_each, settings):
     earlier = quick(four_each, settings, modality="rgb").files[0]
     made = quick(stored["crops"], settings, weights=earlier)

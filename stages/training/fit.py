@@ -39,6 +39,7 @@ def fit(job: Job, path: Path, ranks: Ranks, settings: Settings) -> None:
         loop = make_loop(job, network.to(ranks.device), ranks, path.parent, settings)
         journal = Journal(loop, path)
         journal.resume()
+        ranks.share(None)  # All have read the state before the leader may replace it.
         if ranks.leads:
             log.info(_opening(job, loop))
         loop.run(journal.update if ranks.leads else lambda: None)

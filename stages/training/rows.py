@@ -60,6 +60,12 @@ def read_labels(crops: ShardSet) -> Table:
 
 def folds_of(labels: Table, protocol: Protocol, fold: int | None) -> list[Fold]:
     """The protocol's folds, or just one. Tests that share a fold share its training rows."""
+    role = labels["role"]
+    if protocol.name == "manifest" and fold is None and "probe" not in role:
+        # Nothing is to be tested, as in pre-training, which the protocol itself would refuse.
+        for name in ("train", "gallery"):
+            if name in role:
+                return [Fold(None, np.flatnonzero(role == name), closed=name == "gallery")]
     splits = protocol.splits(labels, fold)
     folds = []
     for number in dict.fromkeys(split.fold for split in splits):
