@@ -63,7 +63,8 @@ def extract(
             header = Shard.open(first).header
             require_kind(first, header, "crops")
             work = CheckpointExtractor(checkpoints, len(named) != 1, header, settings.device)
-        ahead = [*(checkpoint.path for checkpoint in checkpoints), first]
+        # Later stages know a checkpoint by its suffix, which the target of a link may lack.
+        ahead = [*(one.path for one in checkpoints if one.path.suffix == CHECKPOINT_SUFFIX), first]
         embeddings = map_rows(work, Stream(_followed_by_shards(ahead, files, incoming)), settings)
         yield from embeddings
         return embeddings.sets()
