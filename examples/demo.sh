@@ -7,8 +7,8 @@ rgbd synth --out demo/people --subjects 12 --captures 8
 
 rgbd preprocess --dataset folder --root demo/people \
   | rgbd align \
-  | rgbd augment --factor 8 \
-  | rgbd train --method complementary --size small --steps 200 \
+  | rgbd augment \
+  | rgbd train --method complementary --size small \
   | rgbd extract \
   | rgbd evaluate - --protocol manifest --json demo/result.json \
   | rgbd fuse-scores --rule accuracy
