@@ -9,7 +9,7 @@ from stages.errors import ShardError, UsageError
 from stages.models.device import choose_onnx_gpu
 from stages.models.embedders import load_embedder
 from stages.models.networks.checkpoint import Checkpoint
-from stages.models.networks.extraction import CheckpointExtractor
+from stages.models.networks.extraction import CheckpointExtractor, tuned_depth
 from stages.settings import Settings
 from stages.shards.columns import crop_from_row, embedding_column
 from stages.shards.file import Header, Shard
@@ -35,7 +35,8 @@ def extract(
         crops: The output of `align`, or of `train`, whose checkpoints then replace the defaults.
         model: `default`, `baseline` for descriptors that need no download, an ONNX file that
             embeds colour, a checkpoint, or a list of one run's checkpoints, one for each fold.
-        depth_model: The same choices for depth alone. It follows `model` if that is a name.
+        depth_model: The same choices for depth alone, where a checkpoint must be of the method
+            `embedder`. It follows `model` if that is a name.
     """
     settings = settings or Settings()
     names = [str(model)] if isinstance(model, str | Path) else [str(name) for name in model]
@@ -90,20 +91,25 @@ class Extractor:
         gpu = choose_onnx_gpu(settings.device)
         self._precision = "float32" if gpu is None else "float16"
         depth_model = depth_model or ("baseline" if model == "baseline" else "default")
-        self._embedders = {
-            "rgb": load_embedder("rgb", model, settings, gpu),
-            "depth": load_embedder("depth", depth_model, settings, gpu),
-        }
+        self._embedders = {"rgb": load_embedder("rgb", model, settings, gpu)}
+        self._tuned = None
+        if depth_model.endswith(CHECKPOINT_SUFFIX):
+            self._tuned = tuned_depth(depth_model, settings.device)
+        else:
+            self._embedders["depth"] = load_embedder("depth", depth_model, settings, gpu)
 
     def step(self, given: Header) -> Step:
         used = (channel for channel in self._embedders if given.facts["usable"][channel])
         weights = {channel: sha for channel in used if (sha := self._embedders[channel].weights())}
         names = {channel: embedder.name for channel, embedder in self._embedders.items()}
+        if self._tuned:
+            names["depth"] = "embedder"
+            weights["depth"] = self._tuned.step(given).weights["checkpoint"]
         return Step("extract", VERSION, {"channels": names, "precision": self._precision}, weights)
 
     def compute(self, rows: Table) -> Table:
         crops = [crop_from_row(row) for row in rows_of(rows)]
-        table = {}
+        table = self._tuned.compute(rows) if self._tuned else {}
         for channel, embed in self._embedders.items():
             errors = rows[f"{channel}_error"]
             usable = np.flatnonzero(errors == "")

@@ -382,6 +382,19 @@ def test_fine_tuning_starts_from_the_shipped_embedder(stored, settings):
     )
 
 
+def test_a_tuned_embedder_can_replace_the_shipped_one(stored, four_each, trained, settings):
+    def embeddings(crops, path):
+        return extract(crops, model="baseline", depth_model=path, settings=settings)
+
+    tuned = quick(four_each, settings, "embedder").files[0]
+    result = evaluate(embeddings(four_each, tuned), settings=settings).result
+    assert set(result["results"]) == {"rgb", "depth", "fused"}
+    with pytest.raises(RgbdError, match="trained or validated on 36 of the probes"):
+        evaluate(embeddings(stored["crops"], tuned), settings=settings)
+    with pytest.raises(UsageError, match="not from train --method embedder"):
+        embeddings(four_each, trained.files[0])
+
+
 def test_attention_maps_cover_the_face(stored, trained):
     crops = [crop_from_row(row) for row in rows_of(stored["crops"].read())[:2]]
     faces, weights = attention_maps(trained.files[0], crops)

@@ -46,9 +46,9 @@ class CheckpointExtractor:
         # Another dataset's subject 7 is not this one's, so its classes would mean nothing there.
         if not all(other.closed and other.dataset == first.name for other in checkpoints):
             self._channels.pop(CLASSIFIER, None)
-        crop = next(step.options["crop"] for step in first.history if step.stage == "align")
-        if crop != one.crop:
-            raise UsageError(f"{one.path} was trained on, and needs, align --crop {one.crop}")
+        for step in first.history:
+            if step.stage == "align" and step.options["crop"] != one.crop:
+                raise UsageError(f"{one.path} was trained on, and needs, align --crop {one.crop}")
         self._half = choose_gpu(device) is not None and _torch_has_gpu(device)
         self._networks = {
             fold: Lazy(partial(_load, checkpoint, device))
@@ -96,6 +96,14 @@ class CheckpointExtractor:
                 column[~has[modality]] = np.nan
                 table[embedding_column(channel, fold)] = column
         return table
+
+
+def tuned_depth(path: str, device: str) -> CheckpointExtractor:
+    """The work of a fine-tuned depth embedder that stands in for the shipped one."""
+    checkpoint = Checkpoint.open(path)
+    if checkpoint.design.method != "embedder":
+        raise UsageError(f"{path} is not from train --method embedder: give it with --model")
+    return CheckpointExtractor([checkpoint], False, Header("crops", "", (), ""), device)
 
 
 def _load(checkpoint: Checkpoint, device: str) -> "Trained":
