@@ -228,5 +228,5 @@ def test_a_realsense_bag(tmp_path, settings, compression):
 
 def test_a_bag_without_the_extra_says_what_to_install(tmp_path, settings, monkeypatch):
     monkeypatch.setitem(sys.modules, "rosbags.rosbag1", None)
-    with pytest.raises(RgbdError, match=r"rgbd\[bag\]"):
+    with pytest.raises(RgbdError, match=r"\[bag\] extra"):
         stored(put(tmp_path / "set", {"a/take.bag": ""}), settings)
