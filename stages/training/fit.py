@@ -8,10 +8,12 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch.nn.functional import normalize
 
 from stages.errors import RgbdError
 from stages.models.networks.checkpoint import Record, write_checkpoint
 from stages.models.networks.devices import half_precision, moved, staged
+from stages.models.networks.embedder import EmbedderNetwork
 from stages.models.networks.inputs import example_inputs
 from stages.models.networks.methods import build_network
 from stages.models.networks.network import Network
@@ -23,7 +25,8 @@ from stages.training.journal import Journal, describe_epoch
 from stages.training.loop import Loop
 from stages.training.ranks import Ranks
 from stages.training.recipe import Recipe
-from stages.training.samples import CropSamples, FixedSamples, Samples
+from stages.training.samples import CropSamples, FixedSamples, Samples, in_order
+from stages.training.schedule import Schedule
 
 log = logging.getLogger(__name__)
 
@@ -88,9 +91,26 @@ def make_loop(job: Job, network: Network, ranks: Ranks, folder: Path, settings: 
     held = job.selection.validation
     validation = samples_of(held, UNWARPED) if len(held) else None
     samples = samples_of(job.rows, job.on_the_fly)
+    if isinstance(network, EmbedderNetwork):
+        _start_classes_at_their_means(network, samples, schedule, ranks.device)
     return Loop(
         network, schedule, samples, validation, job.seed, ranks, loaders_for(ranks.device, settings)
     )
+
+
+@torch.no_grad()
+def _start_classes_at_their_means(
+    network: EmbedderNetwork, samples: Samples, schedule: Schedule, device: torch.device
+) -> None:
+    """A random classifier would drag a trained embedding towards its own random directions."""
+    means = torch.zeros(network.classifier.weight.shape)
+    for indices in in_order(len(samples.labels), schedule.batch_size):
+        inputs = moved(staged(samples.batch(indices, 0), device), device)
+        with half_precision(device):
+            embeddings = network(inputs, encoded=schedule.freeze).channels["depth"]
+        labels = torch.from_numpy(samples.labels[indices])
+        means.index_add_(0, labels, normalize(embeddings.float()).cpu())
+    network.classifier.weight.copy_(normalize(means))
 
 
 def estimate_seconds(job: Job, settings: Settings) -> float:

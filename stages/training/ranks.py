@@ -6,6 +6,7 @@ that behave as if they saw the whole batch, on CPUs too, where torch's SyncBatch
 
 import json
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -66,7 +67,9 @@ class Ranks:
                 elif isinstance(layer, nn.Dropout):
                     setattr(parent, name, _WholeBatchDropout(layer.p, self, batch_size))
         gpus = [self.device.index] if self.device.type == "cuda" else None
-        return nn.parallel.DistributedDataParallel(network, gpus, broadcast_buffers=False)
+        # A 1x1 kernel has the same layout whatever its strides say, so nothing is lost.
+        warnings.filterwarnings("ignore", "Grad strides do not match bucket view strides")
+        return nn.parallel.DistributedDataParallel(network, gpus)
 
 
 @contextmanager
