@@ -1,9 +1,9 @@
 """The text that passes between stages: paths, one a line, framed by lines that start with `#`.
 
     #: begin align
-    /work/align/captures-1f3a/9c1e.h5
+    /data/rgbd-work/align/captures-1f3a/9c1e.h5
     # any note or table
-    #: set /work/align/captures-1f3a/set-77b0.json
+    #: set /data/rgbd-work/align/captures-1f3a/set-77b0.json
     #: end align
 
 `#: failed ...` takes the place of the end, and `#: missed ...` reports a gate. See docs/pipes.md.

@@ -80,6 +80,14 @@ def test_a_set_in_which_all_failed_has_a_result(settings):
     json.dumps(result, allow_nan=False)
 
 
+def test_a_probe_that_is_a_copy_of_the_gallery_marks_the_result(settings):
+    table = people()
+    table["digest"][1] = table["digest"][0]
+    result = evaluate(store(table, settings), settings=settings).result
+    assert result["copies"] == 1
+    assert "OPTIMISTIC" in as_text(result)
+
+
 def test_a_channel_of_noise_does_not_hurt_the_fusion(settings):
     table = people(40, noise={"rgb": 1.0, "depth": 1e3})
     results = evaluate(store(table, settings), settings=settings).result["results"]

@@ -124,6 +124,8 @@ def marks(result: Result) -> Iterator[str]:
         yield "CROSS-FITTED: each subject's fusion was fitted on the test probes of the others"
     elif result.get("fitted_on_probes"):
         yield "OPTIMISTIC: a fusion was fitted on the test probes"
+    if result.get("copies"):
+        yield f"OPTIMISTIC: {result['copies']} probes are copies of gallery captures"
     if result.get("dataset", {}).get("rendered"):
         yield "SYNTHETIC: these are rendered faces, so the figures say nothing of real people"
     if result["partial"]:

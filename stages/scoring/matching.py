@@ -81,7 +81,7 @@ class Matcher:
             )
         validated = table.get(f"{trained_column(split.fold)}_validation", False)
         validated = validated | table.get(f"{trained_column()}_validation", False)
-        _check_probes(table, split, trained | validated)
+        _refuse_seen(table["id"][split.probes], (trained | validated)[split.probes])
         trial = self._match(table, embeddings, split.probes, split.gallery, split.fold)
         fusable = [name for name in self.fusable if name in trial.channels] or [*trial.channels][:1]
         if not fusable:
@@ -91,7 +91,7 @@ class Matcher:
             "fold": split.fold,
             "part": split.part,
         }
-        facts |= {"partial": split.partial, "fusable": fusable}
+        facts |= {"partial": split.partial, "fusable": fusable, "copies": _copies(table, split)}
         return replace(
             trial,
             probes=trial.probes | {"condition": split.conditions},
@@ -163,17 +163,19 @@ class Matcher:
         return self._match(table, embeddings, queries, references, split.fold, apart=True)
 
 
-def _check_probes(table: Table, split: Split, trained: np.ndarray) -> None:
-    """Refuse probes that the model has seen, and name those that will flatter it."""
-    ids = table["id"][split.probes]
-    if (seen := trained[split.probes]).any():
+def _refuse_seen(probes: np.ndarray, seen: np.ndarray) -> None:
+    if seen.any():
         raise RgbdError(
             f"the model was trained or validated on {seen.sum()} of the probes, such as "
-            f"{ids[seen][0]}: evaluate it on the protocol and fold that it was trained for"
+            f"{probes[seen][0]}: evaluate it on the protocol and fold that it was trained for"
         )
+
+
+def _copies(table: Table, split: Split) -> int:
+    """How many probes have the very files of a gallery capture, and so flatter any model."""
     usable = (table["rgb_error"] == "") | (table["depth_error"] == "")
     copies = positions(table["digest"][split.probes], table["digest"][split.gallery]) >= 0
-    if (copies := copies & usable[split.probes]).any():
-        log.warning(
-            "%d probes are copies of gallery captures: %s, ...", copies.sum(), ids[copies][0]
-        )
+    ids = table["id"][split.probes][copies & usable[split.probes]]
+    if len(ids):
+        log.warning("%d probes are copies of gallery captures: %s, ...", len(ids), ids[0])
+    return len(ids)

@@ -86,6 +86,7 @@ def _facts(trials: Sequence[Trial]) -> Result:
         "subjects": first.shape[1],
         "probes": sum(trial.shape[0] for trial in one_fold),
         "strangers": sum(int((trial.truth < 0).sum()) for trial in one_fold),
+        "copies": sum(trial.facts.get("copies", 0) for trial in one_fold),
         "partial": next((t.facts["partial"] for t in trials if t.facts["partial"]), False),
         "sampled_impostors": any(trial.large and trial.compared is None for trial in trials),
     }
