@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from random import Random
 from typing import Any
@@ -54,7 +54,7 @@ class Augmentation:
     def of(cls, preset: str, options: Mapping[str, Any]) -> "Augmentation":
         """A preset's defaults, but for those of `options` that name a field and are not None."""
         changes = {f.name: options[f.name] for f in fields(cls) if options.get(f.name) is not None}
-        return cls(**{"factor": 5 if preset == "authors-code" else 4, "preset": preset} | changes)
+        return replace(cls(factor=5 if preset == "authors-code" else 4, preset=preset), **changes)
 
     def draw(self, key: str, copy: int, seed: int, epoch: int = 0) -> np.ndarray:
         """A capture's warp, on a plane where the face spans -1 to 1. Copy 0 is the original.

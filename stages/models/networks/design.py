@@ -1,5 +1,6 @@
 """Everything that decides a network's layers and inputs. A checkpoint stores it whole."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, get_args, get_origin, get_type_hints
 
@@ -130,7 +131,7 @@ def flag(field: str) -> str:
     return f"--{field.replace('_', '-')}"
 
 
-def check_fields(options: object, ranges: dict[str, tuple[float, float]]) -> None:
+def check_fields(options: object, ranges: Mapping[str, tuple[float, float]]) -> None:
     """Raise UsageError unless a dataclass's choices are known and its numbers within range."""
     for name, hint in get_type_hints(type(options)).items():
         value = getattr(options, name)
