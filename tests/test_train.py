@@ -195,6 +195,7 @@ def test_each_fold_has_its_own_checkpoint_and_refuses_anothers(rendered, setting
     assert len(result["folds"]) == 2
     alone = extract(crops, model=first.path, settings=settings).finish()
     own = evaluate(alone, str(protocol), fold=1, settings=settings).result
+    assert (result["main"], own["main"]) == ("classifier", "embedding")
     assert (
         own["results"]["classifier"]["rank1"]
         == result["folds"][0]["results"]["classifier"]["rank1"]

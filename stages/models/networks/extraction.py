@@ -33,6 +33,7 @@ class CheckpointExtractor:
         """`by_fold` keeps each checkpoint to its own fold; `first` heads a shard of the input."""
         self._checkpoints = {one.fold if by_fold else None: one for one in checkpoints}
         one = self._first = checkpoints[0]
+        self._by_fold = by_fold
         if len(checkpoints) > 1 and (
             len(self._checkpoints) < len(checkpoints)
             or None in self._checkpoints
@@ -64,7 +65,9 @@ class CheckpointExtractor:
             "training": self._first.training,
         }
         if len(self._channels) == 1 or design.method == "attention":
-            options["main"] = next(iter(self._channels))
+            # A name cannot prove that a checkpoint from elsewhere knows these very people.
+            mains = [name for name in self._channels if self._by_fold or name != CLASSIFIER]
+            options["main"] = mains[0]
         if design.method in ("complementary", "common"):
             options |= {"score": "pearson", "shared_space": design.method == "common"}
         if CLASSIFIER in self._channels:
