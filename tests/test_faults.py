@@ -30,10 +30,18 @@ def assert_fails_clearly(done, cause):
 
 
 def start(line, folder, env):
-    """A command line in a process group of its own."""
-    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    command = ["bash", "-c", line]
-    return subprocess.Popen(command, cwd=folder, env=env, text=True, process_group=0, **pipes)
+    """A command line in a process group of its own, which heeds Ctrl-C even if pytest does not."""
+    return subprocess.Popen(
+        ["bash", "-c", line],
+        cwd=folder,
+        env=env,
+        text=True,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        process_group=0,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
 
 
 def run(line, folder, env):
