@@ -165,9 +165,26 @@ def test_a_rebuild_writes_models_that_run(tmp_path, monkeypatch, captures):
     monkeypatch.setenv("RGBD_DEPTH_MODELS", str(tmp_path))
     with pytest.raises(ModelError, match="RGBD_DEPTH_MODELS"):
         DepthEmbedder().weights()
-    rebuild = Rebuild(procedural_model(), tmp_path, effort=0.001)
+    rebuild = Rebuild(procedural_model().coarser(5), tmp_path, effort=0.001)
     rebuild.finder()
     rebuild.embedder()
-    assert {file.name for file in tmp_path.glob("*.*")} == {file.name for file in SHIPPED.iterdir()}
+    assert {file.name for file in tmp_path.glob("*.*")} == {
+        file.name for file in SHIPPED.iterdir() if file.suffix != ".txt"
+    }
     assert DepthEmbedder().weights() != shipped
     assert np.isfinite(DepthEmbedder()([crop_of(*captures[0])])).all()
+
+
+def test_nonsense_gives_a_vector_or_a_failure_and_never_a_crash():
+    rng, crops = np.random.default_rng(0), []
+    for _ in range(60):
+        level, roughness, spread, focal = 10 ** rng.uniform((0, -2, 0.5, 0), (3.8, 3, 2.5, 5))
+        depth = (level + roughness * rng.normal(size=(80, 80))).clip(0).astype(np.float32)
+        camera = Camera.centred(focal, 80, 80) if rng.random() < 0.6 else None
+        marks = 40 + spread * rng.normal(size=(5, 2)) * (1, rng.random() < 0.8)
+        frame = Frame(None, depth, camera, metric=rng.random() < 0.7)
+        DepthFinder()(frame)
+        crops.append(cut_crop(frame, marks, landmark_transform(marks, 160), 160, (0, 6500)))
+    finite = np.isfinite(DepthEmbedder()(crops))
+    assert (finite.all(axis=1) == finite.any(axis=1)).all()
+    assert 0 < finite.mean() < 1

@@ -69,3 +69,11 @@ def test_unmeasured_quality_costs_nothing():
     colour, depth = trust("rgb", quality), trust("depth", quality)
     assert colour[0] == colour[1] == trust("rgb", {}) > colour[2]
     assert depth[0] == depth[2] == trust("depth", {}) > depth[1]
+
+
+def test_a_channel_that_stands_alone_keeps_the_order_of_all_its_scores():
+    rng = np.random.default_rng(0)
+    depth = rng.normal(size=(50, 11)) + rng.normal(size=(50, 1))
+    scores = {"rgb": np.full_like(depth, np.nan), "depth": depth}
+    fused = fit_default_fusion(scores, {})(scores, {})
+    assert np.array_equal(fused.argsort(axis=None), depth.argsort(axis=None))

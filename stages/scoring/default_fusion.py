@@ -20,6 +20,7 @@ _MIN_COHORT, _MAX_COHORT = 5, 256
 _DEPTH_TRUST = 0.25
 _MAD_TO_DEVIATION = 1.4826
 _LEAST_CLEARANCE = 0.05
+_ALONE = 0.9
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,10 @@ class DefaultFusion:
     def __call__(self, channels: Channels, quality: Table) -> np.ndarray:
         standard = {}
         for name, spread in self.spreads.items():
-            standard[name] = channels[name] - _centre(channels[name], self.centres[name])
+            scores, centre = channels[name], self.centres[name]
+            # A channel that decides alone keeps the order of its scores, from row to row too.
+            alone = self.weights[name] > _ALONE
+            standard[name] = scores - (centre if alone else _centre(scores, centre))
             standard[name] /= spread
         weights = {
             name: share * np.reshape(reliability(name, quality), (-1, 1)) / self.usual[name]

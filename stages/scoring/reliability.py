@@ -8,8 +8,8 @@ from collections.abc import Mapping
 import numpy as np
 
 COSTS = {
-    "rgb": {"dark": 0.43, "blurred": 0.36, "far": 0.08, "turned": 0.18},
-    "depth": {"holes": 0.5, "far": 0.16, "turned": 0.03},
+    "rgb": {"dark": 0.44, "blurred": 0.52, "far": 0.1, "turned": 0.17},
+    "depth": {"holes": 1.19, "far": 0.18, "turned": 0.0},
 }
 
 

@@ -17,7 +17,10 @@ CENTRE = (0.0, -10.0, -15.0)
 CELLS_ACROSS, CELLS_DOWN = 25.0, 28.0
 """Cells per radian, straight ahead."""
 
-compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+# Not all of fastmath: bounds checks must still stop the NaN of a fit that has failed.
+compiled = njit(
+    cache=True, nogil=True, fastmath={"reassoc", "contract", "arcp", "nsz"}, error_model="numpy"
+)
 
 
 class Template(NamedTuple):

@@ -8,18 +8,23 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from stages.models.depth.chart import Template
 from stages.models.depth.networks import ReliefNet, SpotNet
+from stages.models.depth.training.disturbance import Disturbance, bumps
 
 log = logging.getLogger(__name__)
 
 PEOPLE_PER_BATCH, PATCHES_PER_BATCH = 32, 128
+PEOPLE_TO_WHITEN = 2000
 TEMPERATURE = 0.1
 SHAPES_TAUGHT = 48
 MIRRORED = [1, 0, 2, 4, 3]
 """The order of the landmarks in a mirror image."""
 
 
-def train_embedder(reliefs: np.ndarray, shapes: np.ndarray, steps: int) -> ReliefNet:
+def train_embedder(
+    reliefs: np.ndarray, shapes: np.ndarray, template: Template, steps: int
+) -> ReliefNet:
     """Learn from reliefs (people, views, 2, h, w) and each person's principal components in mm.
 
     The embedding learns to tell people apart. A side output learns their shape, which is the
@@ -30,21 +35,55 @@ def train_embedder(reliefs: np.ndarray, shapes: np.ndarray, steps: int) -> Relie
     targets, importance = targets / sizes, sizes.sqrt() / sizes.sqrt().mean()
     network = ReliefNet().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     side = nn.Linear(network.embed.in_features, SHAPES_TAUGHT)
-    person = torch.arange(PEOPLE_PER_BATCH).repeat_interleave(images.shape[1])
-    itself = torch.eye(len(person), dtype=torch.bool)
-    same = (person[:, None] == person) & ~itself
+    disturb = Disturbance(template, broad=False)
 
     def loss() -> Tensor:
         chosen = torch.randperm(len(images))[:PEOPLE_PER_BATCH]
-        batch = _disturbed(images[chosen].float()).flatten(0, 1)
-        hidden = network.forward_hidden(network.forward_features(batch))
-        vectors = functional.normalize(network.embed(hidden))
-        likeness = (vectors @ vectors.T / TEMPERATURE).masked_fill(itself, -1e4)
-        shape_error = (side(hidden) - targets[chosen][person]).square() * importance
-        return shape_error.mean() - likeness.log_softmax(1)[same].mean()
+        hidden = network.forward_hidden(network.forward_features(disturb(images[chosen])))
+        shape_error = side(hidden).unflatten(0, (len(chosen), -1)) - targets[chosen, None]
+        return (shape_error.square() * importance).mean() + _confusion(network.embed(hidden))
 
     _optimise("embedder", [*network.parameters(), *side.parameters()], loss, steps)
     return network.eval()
+
+
+def finish_embedder(
+    network: ReliefNet, reliefs: np.ndarray, template: Template, steps: int
+) -> None:
+    """Train a little more, gently, on broadly disturbed reliefs, and whiten the embedding."""
+    images, disturb = torch.from_numpy(reliefs), Disturbance(template, broad=True)
+
+    def loss() -> Tensor:
+        return _confusion(network(disturb(images[torch.randperm(len(images))[:PEOPLE_PER_BATCH]])))
+
+    _optimise("embedder", network.train().parameters(), loss, steps, rate=8e-4)
+    _whiten(network.eval(), images[:PEOPLE_TO_WHITEN], disturb)
+
+
+def _confusion(vectors: Tensor) -> Tensor:
+    """The contrastive loss of a batch that holds each person's views in a row."""
+    person = torch.arange(len(vectors)) // (len(vectors) // PEOPLE_PER_BATCH)
+    unit, itself = functional.normalize(vectors), torch.eye(len(vectors), dtype=torch.bool)
+    likeness = (unit @ unit.T / TEMPERATURE).masked_fill(itself, -1e4)
+    return -likeness.log_softmax(1)[(person[:, None] == person) & ~itself].mean()
+
+
+@torch.no_grad()
+def _whiten(network: ReliefNet, reliefs: Tensor, disturb: Disturbance) -> None:
+    """Centre the embedding, and weigh each direction by how well it tells people apart."""
+    batches = map(disturb, reliefs.split(PEOPLE_PER_BATCH))
+    vectors = (
+        torch.cat([network(batch) for batch in batches]).double().unflatten(0, reliefs.shape[:2])
+    )
+    people, views = vectors.mean(1), vectors.shape[1]
+    within = (vectors - people[:, None]).flatten(0, 1).T.cov() * views / (views - 1)
+    ridge = 1e-3 * within.diag().mean() * torch.eye(len(within))
+    sphering = torch.linalg.cholesky(within + ridge).inverse()
+    ratios, axes = torch.linalg.eigh(sphering @ (people.T.cov() - within / views) @ sphering.T)
+    ratios = ratios.clamp(min=1e-3)
+    matrix = ((ratios / (ratios + 1)).sqrt()[:, None] * axes.T @ sphering).float()
+    network.embed.bias.copy_(matrix @ (network.embed.bias - people.mean(0).float()))
+    network.embed.weight.copy_(matrix @ network.embed.weight)
 
 
 def train_finder(network: SpotNet, patches: np.ndarray, truth: np.ndarray, steps: int) -> SpotNet:
@@ -58,8 +97,8 @@ def train_finder(network: SpotNet, patches: np.ndarray, truth: np.ndarray, steps
         is_face, marks = target[:, 0], target[:, 1:].reshape(-1, 5, 2)
         batch[::2] = batch[::2].flip(-1)
         marks[::2] = marks[::2, MIRRORED] * torch.tensor([-1, 1])
-        bumps = _bumps(len(batch), 12, batch.shape[1:]) * torch.rand(len(batch), 1, 1) * 2
-        output = network(torch.where(batch > -128, (batch + bumps).clamp(-127, 127), batch))
+        uneven = bumps(len(batch), 12, batch.shape[1:]) * torch.rand(len(batch), 1, 1) * 2
+        output = network(torch.where(batch > -128, (batch + uneven).clamp(-127, 127), batch))
         error = functional.smooth_l1_loss(output[:, 1:], marks.flatten(1), reduction="none")
         found = functional.binary_cross_entropy_with_logits(output[:, 0], is_face)
         return found + (error.mean(1) * is_face).mean() / 2
@@ -68,33 +107,14 @@ def train_finder(network: SpotNet, patches: np.ndarray, truth: np.ndarray, steps
     return network.eval()
 
 
-def _disturbed(reliefs: Tensor) -> Tensor:
-    """Mirror half of the people, and add bumps: some to each person, and some to each view.
-
-    Real sensors and real flesh change a face from view to view by more than renders do, and a
-    network that has not met that relies on detail which real captures do not hold.
-    """
-    people, views, _, *size = reliefs.shape
-    reliefs[::2] = reliefs[::2].flip(-1)
-    own = _bumps(people, 10, size)
-    mm = 0.8 * (own + own.flip(-1))[:, None]
-    for count, height in ((16, 3.5), (28, 2.0)):
-        bumps = _bumps(people * views, count, size).unflatten(0, (people, views))
-        mm = mm + height * torch.rand(people, views, 1, 1) * bumps
-    levels = reliefs[:, :, 0]
-    levels += mm * 10 * (1 - levels.abs() / 160) ** 2  # The slope of the relief's companding.
-    return reliefs
-
-
-def _bumps(images: int, across: int, size: Iterable[int]) -> Tensor:
-    coarse = torch.randn(images, 1, across, across)
-    return functional.interpolate(coarse, tuple(size), mode="bicubic")[:, 0]
-
-
 def _optimise(
-    name: str, parameters: Iterable[Tensor], loss: Callable[[], Tensor], steps: int
+    name: str,
+    parameters: Iterable[Tensor],
+    loss: Callable[[], Tensor],
+    steps: int,
+    rate: float = 3e-3,
 ) -> None:
-    optimiser = torch.optim.AdamW(parameters, 3e-3, weight_decay=0.05, fused=True)
+    optimiser = torch.optim.AdamW(parameters, rate, weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / (0.05 * steps), 1) * (1 - step / steps)
     )

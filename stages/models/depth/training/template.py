@@ -3,7 +3,8 @@
 import numpy as np
 
 from stages.geometry.camera import Camera
-from stages.models.depth.chart import CENTRE, COLUMNS, ROWS, Template, directions, locate
+from stages.models.depth.chart import CENTRE, COLUMNS, ROWS, Template, directions
+from stages.models.depth.fitting import to_chart
 from stages.synth import FaceModel
 from stages.synth.mesh import ramp, spot
 from stages.synth.raster import rasterise
@@ -37,7 +38,8 @@ def shape_axes(model: FaceModel, template: Template) -> np.ndarray:
 
 def _radii(model: FaceModel, vertices: np.ndarray) -> np.ndarray:
     """The outermost surface along each cell's direction."""
-    column, row, radius = np.array([locate(*point) for point in vertices - CENTRE]).T
+    to_centre = np.vstack([np.eye(3), np.negative(CENTRE), np.ones(3)])
+    column, row, radius = to_chart(to_centre, np.ascontiguousarray(vertices.T))[3:]
     # The z-buffer keeps the nearest surface, so the outermost is put nearest.
     flat = np.column_stack([column, row, np.ones_like(row)]) * (5000 - radius[:, None])
     in_front = vertices[:, 2] - CENTRE[2] < 0.93 * radius
