@@ -23,6 +23,7 @@ from stages.training.samples import Samples, in_order
 from stages.training.schedule import Schedule
 
 MOMENTUM = 0.9
+_WARM_STEPS = 10  # The last of them leaves batch norm at its usual momentum of 0.1.
 # Reading the loss makes the host wait for a GPU, so there it is read only now and then.
 _STEPS_BETWEEN_READS = {"cpu": 1, "cuda": 25}
 
@@ -120,6 +121,11 @@ class Loop:
         _seed_dropout(self._ranks.device, self._seed * 1_000_003 + step)
         for group in self.optimiser.param_groups:
             group["lr"] = self._schedule.rate_at(step, self._count)
+        if step < _WARM_STEPS:
+            # A plain mean at first, or a short run's batch norms would keep much of their start.
+            for layer in self.network.modules():
+                if isinstance(layer, torch.nn.BatchNorm1d | torch.nn.BatchNorm2d):
+                    layer.momentum = 1 / (step + 1)
         measures = self._measure(self._module, batch) / self._batch_size
         self.optimiser.zero_grad()
         # DistributedDataParallel averages the ranks' gradients, and we want their sum.
