@@ -49,6 +49,13 @@ def gallery(tmp_path):
     return tmp_path / "gallery"
 
 
+def test_captures_with_no_subject_need_a_name(gallery, settings):
+    source = store(captures(1) | {"subject": np.full(3, "")}, settings)
+    with pytest.raises(RgbdError, match="--name"):
+        enroll(source, gallery)
+    assert enroll(source, gallery, name="Ada").captures == {"Ada": 3}
+
+
 @pytest.fixture
 def half(gallery, settings):
     """Captures of 20 people, of whom the first 10 are enrolled by their first."""

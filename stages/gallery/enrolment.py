@@ -50,6 +50,8 @@ def enrol_rows(
         channels = {n: unit_vectors(v, model.score) for n, v in model.embeddings(rows).items()}
         for row, fault in enumerate(depth_faults(rows)):
             capture, person = str(rows["id"][row]), plain_name(name or rows["subject"][row])
+            if not person:
+                raise UsageError(f"{capture} has no subject: say who it is with --name")
             everyone.add(person)
             usable = {n: v[row] for n, v in channels.items() if not np.isnan(v[row, 0])}
             if fault:
