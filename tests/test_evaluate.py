@@ -127,6 +127,9 @@ def test_a_classifier_scores_by_its_probabilities(settings):
     table[embedding_column("classifier")] = np.tile(np.float32([0.7, 0.2, 0.1]), (6, 1))
     classes = {"classifier": {"all": ["s002", "s000", "s001"]}}
     training = {"method": "attention", "preset": "paper", "size": "small"}
+    elsewhere = store(table, settings, classes=classes, main="classifier")
+    assert "classifier" not in evaluate(elsewhere, settings=settings).result["results"]
+    table[trained_column()] = table["role"] == "gallery"
     source = store(table, settings, classes=classes, main="classifier", training=training)
     evaluation = evaluate(source, settings=settings)
     assert evaluation.trials[0].scores()["classifier"][0] == pytest.approx([0.2, 0.1, 0.7])

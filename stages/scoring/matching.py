@@ -82,6 +82,11 @@ class Matcher:
         validated = table.get(f"{trained_column(split.fold)}_validation", False)
         validated = validated | table.get(f"{trained_column()}_validation", False)
         _refuse_seen(table["id"][split.probes], (trained | validated)[split.probes])
+        if not trained.any():  # Equal names in another dataset do not make them the same people.
+            classifiers = self.model.get("classes", {})
+            self = replace(
+                self, sides={n: s for n, s in self.sides.items() if n not in classifiers}
+            )
         trial = self._match(table, embeddings, split.probes, split.gallery, split.fold)
         fusable = [name for name in self.fusable if name in trial.channels] or [*trial.channels][:1]
         if not fusable:
