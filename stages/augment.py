@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from stages.datasets.protocols import load_protocol
+from stages.datasets.protocols import AUGMENTED, load_protocol
 from stages.errors import RgbdError, UsageError
 from stages.geometry.projective import warp_crop
 from stages.hashing import digest
@@ -20,7 +20,7 @@ from stages.shards.sets import CHECKPOINT_SUFFIX, require_kind
 from stages.shards.store import obtain
 from stages.shards.stream import Source, Stream
 from stages.shards.table import Row, Table, from_rows, rows_of, take
-from stages.training.augmentation import ROLE, SOURCE, Augmentation
+from stages.training.augmentation import SOURCE, Augmentation
 from stages.training.rows import folds_of, is_augmented, read_labels, rows_by_shard
 
 VERSION = 1
@@ -98,7 +98,7 @@ def _copy(row: Row, number: int, augmentation: Augmentation, seed: int) -> Row:
     crop = warp_crop(crop_from_row(row), augmentation.draw(row["key"], number, seed))
     labels = {
         "id": f"{row['id']}~{number}",
-        "role": ROLE,
+        "role": AUGMENTED,
         "key": digest(row["key"], number, seed, asdict(augmentation)),
         SOURCE: row["id"],
     }

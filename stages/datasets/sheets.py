@@ -9,7 +9,7 @@ from pathlib import Path
 from stages.datasets.documents import number
 from stages.errors import RgbdError
 
-MAX_BYTES, MAX_ROWS, MAX_COLUMNS = 128 << 20, 500_000, 64
+MAX_BYTES, MAX_ROWS, MAX_COLUMNS = 256 << 20, 1_000_000, 64
 MAX_TITLE_ROWS = 50
 _SEPARATORS = ",;\t|"
 _WITH_COMMA = re.compile(r"[+-]?\d+,\d+(?:[eE][+-]?\d+)?")

@@ -19,6 +19,7 @@ TEMPLATE = np.array(
         (70.7299, 92.2041),
     ]
 )
+MIRRORED = [1, 0, 2, 4, 3]  # The landmarks' order in a mirror image.
 TEMPLATE_SIZE = 112
 MARGIN = 24
 CROP_SIZE = TEMPLATE_SIZE + 2 * MARGIN

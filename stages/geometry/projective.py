@@ -5,9 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from stages.geometry.crop import CROP_SIZE, TEMPLATE_SIZE, Crop
-
-_MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
+from stages.geometry.crop import CROP_SIZE, MIRRORED, TEMPLATE_SIZE, Crop
 
 
 def face_span(size: int) -> float:
@@ -44,7 +42,7 @@ def warp_crop(crop: Crop, warp: np.ndarray) -> Crop:
     depth = None if crop.depth is None else project_depth(crop.depth, matrix, crop.size)
     landmarks = cv2.perspectiveTransform(crop.landmarks[None].astype(float), matrix)[0]
     if np.linalg.det(matrix) < 0:
-        landmarks = landmarks[_MIRRORED_LANDMARKS]
+        landmarks = landmarks[MIRRORED]
     near_centre = (crop.size - 1) / 2 + np.array([(0.0, 0.0), (1, 0), (0, 1)])
     moved = cv2.perspectiveTransform(near_centre[None], matrix)[0]
     affine = np.linalg.solve(np.column_stack([near_centre, np.ones(3)]), moved).T

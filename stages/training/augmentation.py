@@ -11,8 +11,7 @@ import numpy as np
 
 from stages.errors import UsageError
 
-ROLE = "augmented"
-SOURCE = "labels/source"
+SOURCE = "labels/copy-of"  # No column of a manifest can have this name.
 MAX_FACTOR = 100
 
 

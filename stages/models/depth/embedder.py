@@ -20,9 +20,10 @@ class DepthEmbedder:
 
     def __init__(self) -> None:
         self._network = Lazy(lambda: Session(weights_file(EMBEDDER)))
+        self._weights = Lazy(lambda: file_sha256(weights_file(EMBEDDER)))
 
     def weights(self) -> str:
-        return file_sha256(weights_file(EMBEDDER))
+        return self._weights()
 
     def __call__(self, crops: Sequence[Crop]) -> np.ndarray:
         """One row per crop, of NaN where there is too little depth to fit a face to."""

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from stages.geometry.crop import MIRRORED
 from stages.models.depth.chart import Template
 from stages.models.depth.networks import ReliefNet, SpotNet
 from stages.models.depth.training.disturbance import Disturbance, bumps
@@ -18,8 +19,6 @@ PEOPLE_PER_BATCH, PATCHES_PER_BATCH = 32, 128
 PEOPLE_TO_WHITEN = 2000
 TEMPERATURE = 0.1
 SHAPES_TAUGHT = 48
-MIRRORED = [1, 0, 2, 4, 3]
-"""The order of the landmarks in a mirror image."""
 
 
 def train_embedder(
