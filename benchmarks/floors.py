@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from stages.images import decode_colour, decode_depth
-from stages.models.device import choose_onnx_gpu
+from stages.models.device import choose_onnx_gpu, pack_precision
 from stages.models.pack import pack_file
 from stages.models.runtime import Session, load_network
 from stages.parallel import map_ordered
@@ -65,7 +65,8 @@ def decoding(dataset: Path, settings: Settings) -> float:
 def embedding(settings: Settings) -> float:
     """The pack's embedder on ready tensors; on a GPU, in batches of 64."""
     gpu = choose_onnx_gpu(settings.device)
-    network = load_network(pack_file(settings.pack, "embedder"), (3, 112, 112), gpu, settings)
+    model, precision = pack_file(settings.pack, "embedder"), pack_precision(gpu, settings)
+    network = load_network(model, (3, 112, 112), gpu, precision, settings)
     batch = np.random.default_rng(0).random((1 if gpu is None else 64, 3, 112, 112), np.float32)
     return per_item(network, [batch] * SAMPLE, settings) / len(batch)
 

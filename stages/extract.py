@@ -63,7 +63,7 @@ def extract(
             checkpoints = named or [Checkpoint.open(path) for path in piped]
             header = Shard.open(first).header
             require_kind(first, header, "crops")
-            work = CheckpointExtractor(checkpoints, len(named) != 1, header, settings.device)
+            work = CheckpointExtractor(checkpoints, len(named) != 1, header, settings)
         # Later stages know a checkpoint by its suffix, which the target of a link may lack.
         ahead = [*(one.path for one in checkpoints if one.path.suffix == CHECKPOINT_SUFFIX), first]
         embeddings = map_rows(work, Stream(_followed_by_shards(ahead, files, incoming)), settings)
@@ -89,12 +89,11 @@ class Extractor:
 
     def __init__(self, model: str, depth_model: str, settings: Settings) -> None:
         gpu = choose_onnx_gpu(settings.device)
-        self._precision = "float32" if gpu is None else "float16"
         depth_model = depth_model or ("baseline" if model == "baseline" else "default")
         self._embedders = {"rgb": load_embedder("rgb", model, settings, gpu)}
         self._tuned = None
         if depth_model.endswith(CHECKPOINT_SUFFIX):
-            self._tuned = tuned_depth(depth_model, settings.device)
+            self._tuned = tuned_depth(depth_model, settings)
         else:
             self._embedders["depth"] = load_embedder("depth", depth_model, settings, gpu)
 
@@ -105,7 +104,8 @@ class Extractor:
         if self._tuned:
             names["depth"] = "embedder"
             weights["depth"] = self._tuned.step(given).weights["checkpoint"]
-        return Step("extract", VERSION, {"channels": names, "precision": self._precision}, weights)
+        options = {"channels": names, "precision": self._embedders["rgb"].precision}
+        return Step("extract", VERSION, options, weights)
 
     def compute(self, rows: Table) -> Table:
         crops = [crop_from_row(row) for row in rows_of(rows)]

@@ -61,7 +61,7 @@ class Recogniser:
             checkpoint = Checkpoint.open(model)
             crop = checkpoint.crop
             crops = Header("crops", "", (Step("align", 0, {"crop": crop}),), "")
-            self._extractor = CheckpointExtractor([checkpoint], False, crops, settings.device)
+            self._extractor = CheckpointExtractor([checkpoint], False, crops, settings)
         else:
             self._extractor = Extractor(str(model), str(depth_model or ""), settings)
         self._aligner = Aligner(crop, CROP_SIZE, False, settings)

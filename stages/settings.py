@@ -3,9 +3,12 @@
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 WORK, DATA, PACK = Path("rgbd-work"), Path("data"), "buffalo_s"
 MAX_DEFAULT_JOBS = 16
+
+Precision = Literal["auto", "float32"]
 
 
 def default_jobs() -> int:
@@ -23,6 +26,7 @@ class Settings:
         data: Where datasets lie, one folder per dataset name (RGBD_DATA).
         pack: An InsightFace pack's name, or a folder of its ONNX files (RGBD_PACK).
         device: `auto`, `cpu` or `cuda[:N]`.
+        precision: `auto` lets `extract` compute in 16 bits where the device does that faster.
         jobs: Shards to work on at once; 0 means one for each core.
         scheduler: The address of a Dask scheduler, whose workers then make the shards.
         quick_start: For a handful of captures: run models on the runtime that loads soonest.
@@ -35,6 +39,7 @@ class Settings:
     jobs: int = 0
     scheduler: str | None = None
     quick_start: bool = False
+    precision: Precision = "auto"
 
     def __post_init__(self) -> None:
         """Make paths absolute, so that they mean the same to a worker in another folder."""

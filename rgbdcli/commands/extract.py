@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Context, Option
 
 from rgbdcli import options
-from stages.settings import PACK, WORK, Settings
+from stages.settings import PACK, WORK, Precision, Settings
 
 PIPED = True
 EXAMPLE = "rgbd preprocess --root captures/ | rgbd align | rgbd extract > embeddings.txt"
@@ -27,6 +27,9 @@ def command(
     ] = None,
     pack: options.Pack = PACK,
     device: options.Device = "auto",
+    precision: Annotated[
+        Precision, Option(help="auto computes in 16 bits where the device does that faster.")
+    ] = "auto",
     work: options.Work = WORK,
     jobs: options.Jobs = 0,
     scheduler: options.Scheduler = None,
@@ -36,7 +39,9 @@ def command(
     from stages.extract import extract
 
     crops = context.obj.receive(inputs, no_input)
-    settings = Settings(work=work, pack=pack, device=device, jobs=jobs, scheduler=scheduler)
+    settings = Settings(
+        work=work, pack=pack, device=device, precision=precision, jobs=jobs, scheduler=scheduler
+    )
     embeddings = extract(
         crops, model=model or "default", depth_model=depth_model, settings=settings
     )

@@ -29,6 +29,7 @@ class Descriptor:
 
     name: str
     describe: Callable[[Crop], np.ndarray]
+    precision: str = "float32"
 
     def weights(self) -> None:
         return None

@@ -1,11 +1,13 @@
-"""The device that `--device` names."""
+"""The device that `--device` names, and the precision to use on it."""
 
 import logging
 import re
+from pathlib import Path
 
 from stages.errors import ModelError, UsageError
 from stages.models.cuda import count_gpus
 from stages.models.imports import import_onnxruntime
+from stages.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -35,3 +37,18 @@ def choose_onnx_gpu(device: str) -> int | None:
         raise ModelError(f"--device {device} needs onnxruntime-gpu: {advice}")
     log.warning("running on the CPU: there is a GPU, but no onnxruntime-gpu (%s)", advice)
     return None
+
+
+def pack_precision(gpu: int | None, settings: Settings) -> str:
+    """The fastest number format that the settings allow a pack's embedder on this device."""
+    if settings.precision == "float32":
+        return "float32"
+    if gpu is not None:
+        return "float16"
+    return "bfloat16" if has_bfloat16() and not settings.quick_start else "float32"
+
+
+def has_bfloat16() -> bool:
+    """Whether Linux says that the processor multiplies bfloat16, as Zen 4 and later do."""
+    info = Path("/proc/cpuinfo")
+    return info.exists() and "avx512_bf16" in info.read_text()

@@ -13,9 +13,11 @@ class Embedder(Protocol):
 
     Attributes:
         name: Recorded with the embeddings. It changes whenever their meaning does.
+        precision: The shortest number format that it may compute in; recorded too.
     """
 
     name: str
+    precision: str
 
     def weights(self) -> str | None:
         """The SHA-256 of the weights, if there are any."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from stages.errors import ModelError, UsageError
 from stages.models.depth.embedder import DepthEmbedder
 from stages.models.descriptors import Descriptor, surface_normals, texture
+from stages.models.device import pack_precision
 from stages.models.embedder import Embedder
 from stages.models.onnx_embedder import OnnxEmbedder
 from stages.models.pack import pack_file
@@ -16,7 +17,12 @@ Factory = Callable[[Settings, int | None], Embedder]
 EMBEDDERS: dict[str, dict[str, Factory]] = {
     "rgb": {
         "default": lambda settings, gpu: OnnxEmbedder(
-            lambda: pack_file(settings.pack, "embedder"), "rgb", gpu, settings, name="arcface"
+            lambda: pack_file(settings.pack, "embedder"),
+            "rgb",
+            gpu,
+            settings,
+            name="arcface",
+            precision=pack_precision(gpu, settings),
         ),
         "baseline": lambda settings, gpu: Descriptor("texture-1", texture),
     },

@@ -12,7 +12,6 @@ from stages.hashing import file_sha256
 from stages.models.pack import PUBLISHED
 from stages.models.runtime import Network, load_network
 from stages.models.signature import Signature, normalises_input, read_signature
-from stages.models.tuning import in_half_precision
 from stages.parallel import Lazy
 from stages.settings import Settings
 
@@ -80,8 +79,9 @@ class OnnxEmbedder:
         gpu: int | None,
         settings: Settings,
         name: str = "onnx",
+        precision: str = "float32",
     ) -> None:
-        self.name = name
+        self.name, self.precision = name, precision
         self._file, self._modality = Lazy(locate), modality
         self._gpu, self._settings = gpu, settings
         self._weights = Lazy(lambda: file_sha256(self._file()))
@@ -102,10 +102,9 @@ class OnnxEmbedder:
         signature = read_signature(self._file())
         wanted = InputFormat.of(signature, self._file())
         batched = self._gpu is not None and signature.inputs[0][0] is None
-        # Only the published packs are known to stay within float16's range.
-        halve = self._gpu is not None and self._file().name in PUBLISHED
-        model = in_half_precision(self._file()) if halve else self._file()
-        network = load_network(model, wanted.shape, self._gpu, self._settings)
+        # Only the published packs are trusted to keep their embeddings in 16 bits.
+        precision = self.precision if self._file().name in PUBLISHED else "float32"
+        network = load_network(self._file(), wanted.shape, self._gpu, precision, self._settings)
         return network, wanted, 64 if batched else 1
 
     def _image(self, crop: Crop, size: int) -> np.ndarray:

@@ -12,8 +12,9 @@ import numpy as np
 
 from stages.errors import ModelError
 from stages.models.cuda import Staging
+from stages.models.device import has_bfloat16
 from stages.models.imports import import_onnxruntime, import_openvino
-from stages.models.tuning import widen_narrow_groups
+from stages.models.tuning import in_half_precision, widen_narrow_groups
 from stages.settings import Settings
 
 
@@ -59,13 +60,14 @@ class Session:
 class Compiled:
     """A model compiled by OpenVINO for one sample's shape: slower to load, faster on a CPU."""
 
-    def __init__(self, model: Path | bytes, shape: tuple[int, ...], workers: int) -> None:
+    def __init__(self, model: Path, shape: tuple[int, ...], workers: int, bfloat16: bool) -> None:
         core = import_openvino().Core()
         config = {
             "NUM_STREAMS": workers,
             "INFERENCE_NUM_THREADS": workers,
             "ENABLE_CPU_PINNING": False,
-            "INFERENCE_PRECISION_HINT": "f32",  # Some processors would default to 16 bits.
+            # A cluster's worker may have an older processor than the one that chose.
+            "INFERENCE_PRECISION_HINT": "bf16" if bfloat16 and has_bfloat16() else "f32",
         }
         try:
             graph = core.read_model(model)
@@ -84,9 +86,9 @@ class Compiled:
 
 
 def load_network(
-    model: Path | bytes, shape: tuple[int, ...], gpu: int | None, settings: Settings
+    model: Path, shape: tuple[int, ...], gpu: int | None, precision: str, settings: Settings
 ) -> Network:
     """The fastest runtime for a model whose samples all have one shape."""
     if gpu is not None or settings.quick_start:
-        return Session(model, gpu)
-    return Compiled(model, shape, settings.workers)
+        return Session(in_half_precision(model) if precision == "float16" else model, gpu)
+    return Compiled(model, shape, settings.workers, precision == "bfloat16")

@@ -16,7 +16,7 @@ BATCH = 16
 class DepthEmbedder:
     """Embeds metric or unitless depth. It runs on the CPU, since most of its time is the fit."""
 
-    name = "relief-1"
+    name, precision = "relief-1", "float32"
 
     def __init__(self) -> None:
         self._network = Lazy(lambda: Session(weights_file(EMBEDDER)))

@@ -10,6 +10,7 @@ from stages.errors import UsageError
 from stages.models.device import choose_gpu
 from stages.models.networks.checkpoint import Checkpoint
 from stages.parallel import Lazy
+from stages.settings import Settings
 from stages.shards.columns import crop_from_row, embedding_column, trained_column
 from stages.shards.file import Header
 from stages.shards.provenance import Step
@@ -28,7 +29,7 @@ class CheckpointExtractor:
     takes, gives = "crops", "embeddings"
 
     def __init__(
-        self, checkpoints: Sequence[Checkpoint], by_fold: bool, first: Header, device: str
+        self, checkpoints: Sequence[Checkpoint], by_fold: bool, first: Header, settings: Settings
     ) -> None:
         """`by_fold` keeps each checkpoint to its own fold; `first` heads a shard of the input."""
         self._checkpoints = {one.fold if by_fold else None: one for one in checkpoints}
@@ -50,9 +51,10 @@ class CheckpointExtractor:
         for step in first.history:
             if step.stage == "align" and step.options["crop"] != one.crop:
                 raise UsageError(f"{one.path} was trained on, and needs, align --crop {one.crop}")
-        self._half = choose_gpu(device) is not None and _torch_has_gpu(device)
+        device, allowed = settings.device, settings.precision == "auto"
+        self._half = choose_gpu(device) is not None and _torch_has_gpu(device) and allowed
         self._networks = {
-            fold: Lazy(partial(_load, checkpoint, device))
+            fold: Lazy(partial(_load, checkpoint, device, self._half))
             for fold, checkpoint in self._checkpoints.items()
         }
 
@@ -101,18 +103,18 @@ class CheckpointExtractor:
         return table
 
 
-def tuned_depth(path: str, device: str) -> CheckpointExtractor:
+def tuned_depth(path: str, settings: Settings) -> CheckpointExtractor:
     """The work of a fine-tuned depth embedder that stands in for the shipped one."""
     checkpoint = Checkpoint.open(path)
     if checkpoint.design.method != "embedder":
         raise UsageError(f"{path} is not from train --method embedder: give it with --model")
-    return CheckpointExtractor([checkpoint], False, Header("crops", "", (), ""), device)
+    return CheckpointExtractor([checkpoint], False, Header("crops", "", (), ""), settings)
 
 
-def _load(checkpoint: Checkpoint, device: str) -> "Trained":
+def _load(checkpoint: Checkpoint, device: str, half: bool) -> "Trained":
     from stages.models.networks.inference import Trained
 
-    return Trained(checkpoint, device)
+    return Trained(checkpoint, device, half)
 
 
 def _torch_has_gpu(device: str) -> bool:

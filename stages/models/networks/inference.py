@@ -28,9 +28,10 @@ class Trained:
         seen: The digests of the captures that it was `trained` and `validated` on.
     """
 
-    def __init__(self, checkpoint: Checkpoint, device: str = "cpu") -> None:
+    def __init__(self, checkpoint: Checkpoint, device: str = "cpu", half: bool = False) -> None:
         weights, self.seen = checkpoint.read()
         self._design, self._device = checkpoint.design, torch_device(device)
+        self._half = half
         self._network = restore_network(checkpoint, weights).to(self._device)
         self._turn = threading.Lock() if self._device.type == "cuda" else nullcontext()
 
@@ -41,7 +42,8 @@ class Trained:
         parts = []
         for start in range(0, len(crops), size):
             inputs = staged(cut_inputs(self._design, crops[start : start + size]), self._device)
-            with self._turn, torch.inference_mode(), half_precision(self._device):
+            precision = half_precision(self._device) if self._half else nullcontext()
+            with self._turn, torch.inference_mode(), precision:
                 parts.append(self._network(moved(inputs, self._device)).channels)
         return {
             name: torch.cat([part[name] for part in parts]).float().cpu().numpy()
