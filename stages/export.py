@@ -1,8 +1,6 @@
 """`export`: a checkpoint becomes an ONNX file, which is checked against torch before it is kept."""
 
-import io
 import json
-import warnings
 from dataclasses import asdict
 from pathlib import Path
 
@@ -18,8 +16,8 @@ from stages.models.networks.checkpoint import Checkpoint
 from stages.models.networks.inputs import example_inputs
 from stages.models.networks.methods import restore_network
 from stages.models.networks.network import Network
+from stages.models.tracing import trace
 
-OPSET = 17
 TOLERANCE = 1e-3
 
 
@@ -42,20 +40,9 @@ def export(checkpoint: Path | str, out: Path | str, *, overwrite: bool = False) 
     stored = Checkpoint.open(checkpoint)
     design = stored.design
     module = _Channels(restore_network(stored, stored.read()[0])).eval()
-    outputs = [f"channel_{name}" for name in design.channels]
-    traced = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):  # Of tracing in general; we check the result.
-        torch.onnx.export(
-            module,
-            tuple(map(torch.from_numpy, example_inputs(design, 1))),
-            traced,  # type: ignore[arg-type]
-            input_names=list(design.modalities),
-            output_names=outputs,
-            dynamic_axes={name: {0: "captures"} for name in (*design.modalities, *outputs)},
-            opset_version=OPSET,
-            dynamo=False,
-        )
-    model = onnx.load_from_string(traced.getvalue())
+    examples = zip(design.modalities, example_inputs(design, 1), strict=True)
+    inputs = {name: torch.from_numpy(example) for name, example in examples}
+    model = trace(module, inputs, [f"channel_{name}" for name in design.channels])
     about = {"design": asdict(design), "subjects": stored.subjects, "crop": stored.crop}
     onnx.helper.set_model_props(model, {"rgbd": json.dumps(about), "checkpoint": stored.sha256})
     content = model.SerializeToString()

@@ -95,9 +95,9 @@ def decode_depth(data: Data) -> np.ndarray:
     """Upright depth in the file's own unit, as uint8, uint16 or float32, with 0 for holes."""
     if bytes(data[:6]) == _ARRAY_START:
         return clean_depth(_array(data))
-    if (depth := decode_differences(np.frombuffer(data, np.uint8).data)) is None:
-        depth = clean_depth(_decode(data, cv2.IMREAD_UNCHANGED))
-    return _as_tagged(depth, data)
+    if (untagged := decode_differences(np.frombuffer(data, np.uint8).data)) is not None:
+        return untagged
+    return _as_tagged(clean_depth(_decode(data, cv2.IMREAD_UNCHANGED)), data)
 
 
 def clean_depth(depth: np.ndarray) -> np.ndarray:

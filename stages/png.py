@@ -28,13 +28,14 @@ def decode_differences(data: memoryview) -> np.ndarray | None:
         end = position + 8 + int.from_bytes(data[position : position + 4])
         parts.append(data[position + 8 : end])
         position = end + 4
-    if not parts or parts[0][:2] != _QUICKLY_DEFLATED:
+    only_pixels = parts and data[position + 4 : position + 8] == b"IEND"
+    if not only_pixels or parts[0][:2] != _QUICKLY_DEFLATED:
         return None
     inflater = isal_zlib.decompressobj()
     try:
         inflated = inflater.decompress(b"".join(parts), height * (1 + 2 * width) + 1)
         rows = np.frombuffer(inflated, np.uint8).reshape(height, 1 + 2 * width)
-    except (isal_zlib.error, ValueError, OverflowError):
+    except (isal_zlib.error, ValueError, OverflowError):  # type: ignore[misc]
         return None
     if not inflater.eof or (rows[:, 0] != _DIFFERENCES).any():
         return None

@@ -4,6 +4,7 @@ Blocks fenced as `bash` or `python` are run, a page at a time. Those that need l
 camera, a GPU or minutes are fenced as `sh` or `py`.
 """
 
+import json
 import re
 from pathlib import Path
 
@@ -38,3 +39,11 @@ def test_links_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_demo_runs_every_stage_with_no_pack(shell, tmp_path):
+    done = shell(f"{ROOT}/examples/demo.sh", RGBD_PACK=tmp_path / "absent")
+    assert done.returncode == 0, done.stderr[-2000:]
+    assert done.stdout.endswith("#: end fuse-scores\n")
+    result = json.loads((tmp_path / "demo" / "result.json").read_text())
+    assert result["results"]["fused"]["rank1"] > 4 / result["gallery"]

@@ -3,6 +3,7 @@
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -16,6 +17,7 @@ from stages.models.imports import import_onnxruntime
 from stages.models.pack import pack_file
 from stages.models.runtime import Session
 from stages.models.tuning import in_half_precision
+from stages.shards.file import Shard
 from stages.shards.stream import Stream
 
 
@@ -47,8 +49,19 @@ def test_the_pack_embeds_as_insightface_does(stored, settings, pack):
 
     theirs = get_model(str(pack_file(pack, "embedder")), providers=["CPUExecutionProvider"])
     faces = stored["crops"].shards[0].read()["rgb"][:, 24:136, 24:136, ::-1]
-    ours = embed(stored, replace(settings, pack=pack))["embeddings/rgb"]
-    assert cosines(ours, theirs.get_feat(list(faces.copy()))).min() > 0.99999
+    for precision, least in (("float32", 0.99999), ("auto", 0.999)):
+        ours = embed(stored, replace(settings, pack=pack, precision=precision))["embeddings/rgb"]
+        assert cosines(ours, theirs.get_feat(list(faces.copy()))).min() > least
+
+
+@pytest.mark.skipif(not device.has_bfloat16(), reason="this processor has no bfloat16")
+def test_each_precision_is_recorded_and_has_its_own_shards(shell, stored, pack):
+    line = f"rgbd extract {stored['crops'].files[0]} --pack {pack} --device cpu --precision"
+    outputs = (shell(f"{line} {precision}").stdout for precision in ("auto", "float32"))
+    short, full = (Shard.open(Path(output.splitlines()[1])) for output in outputs)
+    recorded = [shard.header.history[-1].options["precision"] for shard in (short, full)]
+    assert recorded == ["bfloat16", "float32"]
+    assert not np.allclose(short.read()["embeddings/rgb"], full.read()["embeddings/rgb"], atol=1e-4)
 
 
 def test_the_half_precision_graph_keeps_the_embedding(stored, pack):

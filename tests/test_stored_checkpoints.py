@@ -10,7 +10,7 @@ from stages.geometry.crop import MARGIN, TEMPLATE, Crop
 from stages.models.networks.checkpoint import Checkpoint
 from stages.models.networks.inference import Trained
 
-STORED = sorted((Path(__file__).parent / "stored_checkpoints").glob("*.safetensors"))
+STORED = sorted((Path(__file__).parent / "stored").glob("*/checkpoints/*.safetensors"))
 
 
 def rippled_dome():

@@ -1,7 +1,5 @@
 """Moves networks between torch and ONNX files that hold their large weights in 16 bits."""
 
-import io
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -11,26 +9,14 @@ from onnx import numpy_helper
 
 from stages.models.depth.networks import ReliefNet
 from stages.models.depth.weights import EMBEDDER, weights_file
+from stages.models.tracing import trace
 
 HALVED = ".half"
 
 
 def save_network(network: torch.nn.Module, shape: tuple[int, ...], file: Path) -> None:
     """Write a network whose samples have this shape. Its weights keep their names."""
-    exported = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):  # The newer exporter needs a further package.
-        torch.onnx.export(
-            network.eval(),
-            (torch.zeros(2, *shape),),
-            exported,  # type: ignore[arg-type]
-            input_names=["input"],
-            output_names=["output"],
-            dynamic_axes={"input": {0: "batch"}, "output": {0: "batch"}},
-            opset_version=17,
-            do_constant_folding=False,
-            dynamo=False,
-        )
-    model = onnx.load_from_string(exported.getvalue())
+    model = trace(network, {"input": torch.zeros(2, *shape)}, ["output"], fold_constants=False)
     for tensor in model.graph.initializer:
         if len(tensor.dims) > 1:
             name, values = tensor.name, numpy_helper.to_array(tensor).astype(np.float16)
