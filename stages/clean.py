@@ -10,6 +10,7 @@ from stages.files import PARTIAL_SUFFIX
 from stages.shards.file import SUFFIX, Shard
 from stages.shards.lock import alone_in
 from stages.shards.sets import CHECKPOINT_SUFFIX, MANIFEST_PATTERN, ShardSet
+from stages.shards.stamps import NOTE, noted_shard
 
 _RECIPE_FOLDER = re.compile(r"[\w-]+-[0-9a-f]{16}")
 _PARTIAL = re.compile(rf"\..+\.[0-9a-f]{{8}}{re.escape(PARTIAL_SUFFIX)}")
@@ -52,6 +53,8 @@ def clean(
         doomed = shards - {file for one in kept for file in one.files}
         doomed |= {one.manifest for one in sets if one.manifest} - {one.manifest for one in kept}
         doomed |= {file for file in files if _PARTIAL.fullmatch(file.name)}
+        notes = {file: noted_shard(file) for file in files if NOTE.fullmatch(file.name)}
+        doomed |= {note for note, shard in notes.items() if not shard or shard.path in doomed}
         if "train" in stages:
             doomed |= {f for f in files if f.parts[-3] == "train" and _TRAINING.fullmatch(f.name)}
         sizes = {file: file.stat().st_size for file in sorted(doomed)}

@@ -1,7 +1,7 @@
 """`preprocess`: a dataset as its owner ships it becomes shards of frames."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -10,7 +10,7 @@ from stages.datasets.capture import Capture, Reading, Sensor
 from stages.datasets.folder import captures_in
 from stages.datasets.framer import Framer
 from stages.datasets.readers import DATASETS
-from stages.datasets.tree import is_rendered
+from stages.datasets.tree import Content, holder_of, is_rendered
 from stages.errors import RgbdError, UsageError
 from stages.geometry.truncation import Rule
 from stages.hashing import digest
@@ -19,7 +19,8 @@ from stages.shards.file import Header, Shard
 from stages.shards.provenance import Step
 from stages.shards.runner import describe_rows, produce
 from stages.shards.sets import ShardSet
-from stages.shards.store import obtain
+from stages.shards.stamps import note_for, noted_shard, stamp_of, write_note
+from stages.shards.store import folder_for, obtain
 from stages.shards.stream import Stream
 from stages.shards.table import Table, from_rows
 
@@ -132,7 +133,23 @@ class _Packer:
     work: Path
 
     def __call__(self, captures: list[Capture]) -> Shard:
-        contents = [capture.format.fetch(self.framer.root, capture) for capture in captures]
+        root, header = self.framer.root, Header("frames", self.name, (self.step,), "")
+        files = [capture.format.files(capture) for capture in captures]
+        holders = (holder_of(root, name) for parts in files for name in parts.values() if name)
+        stamp = stamp_of(holders, repr(self.framer), repr(captures))
+        note = note_for(folder_for(self.work, header), stamp) if stamp else None
+        if note and (known := noted_shard(note)):
+            return known
+        contents = [capture.format.fetch(root, capture) for capture in captures]
+        shard = self._pack(header, captures, contents)
+        # A file that could not be read may be readable next time, with the same status.
+        if note and all(map(_wholly_read, files, contents)):
+            write_note(note, shard)
+        return shard
+
+    def _pack(
+        self, header: Header, captures: list[Capture], contents: list[dict[str, Content]]
+    ) -> Shard:
         labels = list(map(self.framer.labels, captures, contents))
 
         def make() -> tuple[Table, dict[str, Any]]:
@@ -140,4 +157,10 @@ class _Packer:
             table = from_rows([label | row for label, row in zip(labels, rows, strict=True)])
             return table, describe_rows(table)
 
-        return obtain(self.work, Header("frames", self.name, (self.step,), digest(labels)), make)
+        return obtain(self.work, replace(header, input=digest(labels)), make)
+
+
+def _wholly_read(files: dict[str, str], contents: dict[str, Content]) -> bool:
+    return files.keys() == contents.keys() and all(
+        isinstance(contents[part], bytes) for part, name in files.items() if name
+    )

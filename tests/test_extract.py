@@ -75,7 +75,7 @@ def test_the_half_precision_graph_keeps_the_embedding(stored, pack):
 
 @pytest.mark.cuda
 def test_cuda_agrees_with_the_cpu(stored, settings, pack, tmp_path):
-    on_cpu = embed(stored, replace(settings, pack=pack))
+    on_cpu = embed(stored, replace(settings, pack=pack, precision="float32"))
     on_gpu = embed(stored, replace(settings, pack=pack, device="cuda", work=tmp_path / "gpu"))
     for channel in ("embeddings/rgb", "embeddings/depth"):
         assert np.nanmin(cosines(on_cpu[channel], on_gpu[channel])) > 0.999

@@ -9,14 +9,37 @@ import numpy as np
 import pytest
 
 from stages.align import Aligner, align
+from stages.clean import clean
+from stages.datasets.framer import Framer
 from stages.extract import extract
 from stages.parallel import map_ordered
 from stages.preprocess import preprocess
+from stages.shards import stamps
+from stages.synth.layouts import write_layout
 
 
 @pytest.fixture
 def people(rendered, tmp_path):
     return shutil.copytree(rendered, tmp_path / "people")
+
+
+@pytest.fixture(autouse=True)
+def settled(monkeypatch):
+    """Trust the status of files that are only moments old, so that stamps play their part."""
+    monkeypatch.setattr(stamps, "SETTLING_SECONDS", 0)
+
+
+@pytest.fixture
+def fetched_ids(monkeypatch):
+    """The captures that `preprocess` reads in order to store them."""
+    ids, labels = [], Framer.labels
+
+    def recording(self, capture, contents):
+        ids.append(capture.id)
+        return labels(self, capture, contents)
+
+    monkeypatch.setattr(Framer, "labels", recording)
+    return ids
 
 
 @pytest.fixture
@@ -50,11 +73,55 @@ def assert_same_rows(one, other):
 
 
 def test_a_rerun_rewrites_no_shard(people, settings):
-    def stamps():
+    def dates():
         extract(crops_of(people, settings), model="baseline", settings=settings).finish()
         return {file: file.stat().st_mtime_ns for file in settings.work.rglob("*.h5")}
 
-    assert stamps() == stamps()
+    assert dates() == dates()
+
+
+def test_a_rerun_reads_only_what_was_touched(people, settings, fetched_ids):
+    first = preprocess("folder", people, settings=settings).finish()
+    fetched_ids.clear()
+    assert preprocess("folder", people, settings=settings).finish().files == first.files
+    assert not fetched_ids
+    rows = first.shards[1].read()
+    (people / rows["rgb_path"][0]).touch()
+    assert preprocess("folder", people, settings=settings).finish().files == first.files
+    assert fetched_ids == rows["id"].tolist()
+
+
+def test_the_status_of_a_fresh_file_is_not_trusted(people, settings, fetched_ids, monkeypatch):
+    monkeypatch.setattr(stamps, "SETTLING_SECONDS", 3600)
+    for _ in range(2):
+        preprocess("folder", people, settings=settings).finish()
+    assert len(fetched_ids) == 2 * len(set(fetched_ids))
+
+
+def test_a_file_that_once_failed_to_read_is_tried_again(people, settings, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("stages.datasets.capture.read", lambda root, name: "cannot be read")
+        failed = preprocess("folder", people, registered=True, settings=settings).finish()
+    assert all(failed.read()["rgb_error"])
+    again = preprocess("folder", people, registered=True, settings=settings).finish()
+    assert not any(again.read()["rgb_error"])
+
+
+def test_a_changed_landmark_file_is_noticed(settings, tmp_path):
+    write_layout("lock3dface", tmp_path / "lock", 1, 2)
+    first = preprocess("lock3dface", tmp_path / "lock", settings=settings).finish()
+    for file in (tmp_path / "lock").rglob("*.txt"):
+        file.write_text(file.read_text() + "\n")
+    again = preprocess("lock3dface", tmp_path / "lock", settings=settings).finish()
+    assert again.files != first.files
+
+
+def test_notes_go_with_their_shards(people, settings):
+    frames = preprocess("folder", people, settings=settings).finish()
+    clean(settings.work)
+    assert len(list(settings.work.rglob("*.stamp"))) == len(frames.files)
+    clean(settings.work, everything=True)
+    assert not frames.files[0].parent.exists()
 
 
 def test_a_lost_or_cut_shard_is_made_again(people, settings, aligned_ids):

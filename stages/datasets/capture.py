@@ -86,9 +86,13 @@ class Format:
         """About how many bytes `fetch` gives."""
         return sum(size_of(root, name) for name in {capture.rgb, capture.depth})
 
+    def files(self, capture: "Capture") -> dict[str, str]:
+        """The files behind `rgb`, `depth` and any further parts; '' for one that it lacks."""
+        return {"rgb": capture.rgb, "depth": capture.depth}
+
     def fetch(self, root: Path, capture: "Capture") -> dict[str, Content]:
-        """The content of `rgb`, of `depth`, and of any further files."""
-        return {"rgb": read(root, capture.rgb), "depth": read(root, capture.depth)}
+        """The content of each part, read from `files` alone."""
+        return {part: read(root, name) for part, name in self.files(capture).items()}
 
     def parse(self, contents: dict[str, Content]) -> Pictures:
         """The pictures. A CaptureError fails both."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from stages.datasets.capture import Capture, Format, Pictures, Reading, Sensor, attempt
 from stages.datasets.layout import find, paired, whole_numbers
-from stages.datasets.tree import Content, read
+from stages.datasets.tree import Content
 from stages.errors import CaptureError
 from stages.images import probe
 
@@ -53,8 +53,8 @@ class _Window(Format):
     view = "shared"
     marks: str
 
-    def fetch(self, root: Path, capture: Capture) -> dict[str, Content]:
-        return super().fetch(root, capture) | {"marks": read(root, self.marks)}
+    def files(self, capture: Capture) -> dict[str, str]:
+        return super().files(capture) | {"marks": self.marks}
 
     def parse(self, contents: dict[str, Content]) -> Pictures:
         marks = attempt(_marks, contents["marks"])

@@ -122,17 +122,19 @@ class _Frame(Format):
     def weight(self, root: Path, capture: Capture) -> int:
         return super().weight(root, capture) if self.index is None else sum(FRAME_BYTES.values())
 
+    def files(self, capture: Capture) -> dict[str, str]:
+        return super().files(capture) | {"marks": self.marks}
+
     def fetch(self, root: Path, capture: Capture) -> dict[str, Content]:
-        marks = {"marks": read(root, self.marks)}
         if self.index is None:
-            return super().fetch(root, capture) | marks
+            return super().fetch(root, capture)
         frames: dict[str, Content] = {}
         for part, length in FRAME_BYTES.items():
             if part in self.uneven:
                 frames[part] = f"its length is not a whole number of frames of {length} bytes"
             else:
                 frames[part] = read(root, getattr(capture, part), self.index * length, length)
-        return frames | marks
+        return frames | {"marks": read(root, self.marks)}
 
     def parse(self, contents: dict[str, Content]) -> Pictures:
         marks = _marks(contents["marks"])

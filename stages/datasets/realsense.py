@@ -34,9 +34,12 @@ class _RawDepth(Format):
     metadata: str
     named_size: tuple[int, int] | None
 
+    def files(self, capture: Capture) -> dict[str, str]:
+        return super().files(capture) | {"metadata": self.metadata}
+
     def fetch(self, root: Path, capture: Capture) -> dict[str, Content]:
         metadata = read(root, self.metadata, length=MAX_METADATA_BYTES)
-        return super().fetch(root, capture) | {"metadata": metadata}
+        return Format().fetch(root, capture) | {"metadata": metadata}
 
     def parse(self, contents: dict[str, Content]) -> Pictures:
         try:

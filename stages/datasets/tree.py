@@ -108,12 +108,22 @@ def is_packed(name: str) -> bool:
     return bool(_THROUGH_ARCHIVE.fullmatch(name)) or name.lower().endswith((".r3d", ".bag"))
 
 
+def holder_of(root: Path, name: str) -> Path:
+    """The file on disk that a name is read from: its archive, or itself."""
+    return root / (through[1] if (through := _through_archive(root, name)) else name)
+
+
+def _through_archive(root: Path, name: str) -> re.Match[str] | None:
+    through = _THROUGH_ARCHIVE.fullmatch(name)
+    return through if through and (root / through[1]).is_file() else None
+
+
 @contextmanager
 def _opened(root: Path, name: str) -> Iterator[tuple[IO[bytes], int]]:
     if not name:
         raise CaptureError("no file")
     with _reading():
-        if (through := _THROUGH_ARCHIVE.fullmatch(name)) and (root / through[1]).is_file():
+        if through := _through_archive(root, name):
             archive = _archive(root / through[1])
             member = archive.getinfo(through[2])
             # Python expands other methods with no bound, whatever length is asked for.
