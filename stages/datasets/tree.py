@@ -85,8 +85,10 @@ def natural_order(name: str) -> list[str | int]:
 def size_of(root: Path, name: str) -> int:
     """A file's length in bytes; 0 if it cannot be read."""
     try:
-        with _opened(root, name) as (_, size):
-            return size
+        with _reading():
+            if through := _through_archive(root, name):
+                return _archive(root / through[1]).getinfo(through[2]).file_size
+            return (root / name).stat().st_size if name else 0
     except CaptureError:
         return 0
 

@@ -9,7 +9,7 @@ import io
 import json
 import re
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -103,7 +103,7 @@ class Shard:
 
 def write_shard(path: Path, header: Header, table: Table) -> Shard:
     """Write a shard under a temporary name, then rename it."""
-    described = asdict(header)
+    described = vars(header) | {"history": [vars(step) for step in header.history]}
     # HDF5 wants a power of two, with room here for the checksums that are not yet known.
     offset = 1 << (len(json.dumps(described)) + 3 * _FIRST_LINE_ROOM).bit_length()
     buffer = io.BytesIO()

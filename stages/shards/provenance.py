@@ -1,7 +1,7 @@
 """What made a shard: the chain of stages, with their options and weights."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from stages.hashing import digest
@@ -28,7 +28,7 @@ class Step:
 
 def recipe_of(history: Sequence[Step]) -> str:
     """A digest that two chains share only if they turn equal input into equal output."""
-    return digest([asdict(step) for step in history])
+    return digest([vars(step) for step in history])
 
 
 def merge_steps(first: Step, second: Step) -> Step | None:
