@@ -26,10 +26,8 @@ def run(folder: Path, sizes: list[int]) -> None:
     files = folder / "rgb.jpg", folder / "depth.png"
     for file, image in zip(files, (probe.rgb[..., ::-1], probe.depth), strict=True):
         cv2.imwrite(str(file), image)
-    line = (
-        f"rgbd identify --gallery $GALLERY --rgb rgb.jpg --depth depth.png --fx {probe.camera.fx}"
-    )
-    print_row("People", "Cold start, s", "Loaded, ms a probe", "Match", header=True)
+    line = f"rgbd identify --gallery $GALLERY --depth depth.png --fx {probe.camera.fx}"
+    print_row("People", "Probe", "Cold start, s", "Loaded, ms a probe", "Best", header=True)
     for size in sizes:
         faces = Recogniser(folder / str(size), sensor=Sensor(probe.camera.fx))
         faces.enroll("enrolled", enrolled.rgb, enrolled.depth)
@@ -42,13 +40,15 @@ def run(folder: Path, sizes: list[int]) -> None:
         )
         faces.gallery.add(model, others)
         given = {"GALLERY": size, "RGBD_PACK": Settings().pack}
-        cold = statistics.median(timed(line, folder, **given).seconds for _ in range(5))
-        loaded = []
-        for _ in range(50):
-            started = time.perf_counter()
-            match = faces.identify(*files).match
-            loaded.append(time.perf_counter() - started)
-        print_row(size, f"{cold:.2f}", f"{1000 * statistics.median(loaded):.1f}", match)
+        for kind, rgb in (("colour and depth", files[0]), ("depth alone", None)):
+            command = f"{line} --rgb {rgb}" if rgb else line
+            cold = statistics.median(timed(command, folder, **given).seconds for _ in range(5))
+            loaded = []
+            for _ in range(50):
+                started = time.perf_counter()
+                best = faces.identify(rgb, files[1]).candidates[0].name
+                loaded.append(time.perf_counter() - started)
+            print_row(size, kind, f"{cold:.2f}", f"{1000 * statistics.median(loaded):.1f}", best)
 
 
 if __name__ == "__main__":

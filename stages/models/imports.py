@@ -1,11 +1,11 @@
-"""Importing the inference runtimes without their telemetry, which both send by default."""
+"""Importing the runtimes without their telemetry, which is on by default, or needless delay."""
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import ModuleType
 from typing import cast
-
-_OPENVINO_CONVERTER = "openvino.tools.ovc"
 
 
 def import_onnxruntime() -> ModuleType:
@@ -20,10 +20,27 @@ def import_onnxruntime() -> ModuleType:
 
 def import_openvino() -> ModuleType:
     """OpenVINO's runtime alone: its model converter reports every import to a server."""
-    sys.modules.setdefault(_OPENVINO_CONVERTER, cast(ModuleType, None))
-    try:
+    with _hidden("openvino.tools.ovc"):
         import openvino
-    finally:
-        if sys.modules.get(_OPENVINO_CONVERTER) is None:
-            sys.modules.pop(_OPENVINO_CONVERTER, None)
     return openvino
+
+
+def import_numba() -> ModuleType:
+    """Numba, kept from loading SciPy's linear algebra, which takes as long as the rest of it.
+
+    It looks for that library only to speed up `np.correlate`.
+    """
+    with _hidden("scipy.linalg.cython_blas"):
+        import numba.np.arraymath
+    return numba
+
+
+@contextmanager
+def _hidden(module: str) -> Iterator[None]:
+    """Make a module seem absent, unless it is loaded already."""
+    sys.modules.setdefault(module, cast(ModuleType, None))
+    try:
+        yield
+    finally:
+        if sys.modules.get(module) is None:
+            sys.modules.pop(module, None)

@@ -81,7 +81,8 @@ class Compiled:
     def __call__(self, batch: np.ndarray) -> list[np.ndarray]:
         if not hasattr(self._thread, "request"):
             self._thread.request = self._model.create_infer_request()
-        results = [self._thread.request.infer(sample[None]).to_tuple() for sample in batch]
+        infer = self._thread.request.infer
+        results = [infer(sample[None], share_inputs=True).to_tuple() for sample in batch]
         return [np.concatenate(output) for output in zip(*results, strict=True)]
 
 

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from stages.models.imports import import_numba
 
 ROWS, COLUMNS = 64, 80
 CENTRE = (0.0, -10.0, -15.0)
@@ -18,7 +19,7 @@ CELLS_ACROSS, CELLS_DOWN = 25.0, 28.0
 """Cells per radian, straight ahead."""
 
 # Not all of fastmath: bounds checks must still stop the NaN of a fit that has failed.
-compiled = njit(
+compiled = import_numba().njit(
     cache=True, nogil=True, fastmath={"reassoc", "contract", "arcp", "nsz"}, error_model="numpy"
 )
 
