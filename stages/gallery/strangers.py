@@ -34,7 +34,7 @@ class Prior:
 # ArcFace spreads people evenly over its sphere; a shared camera, light or population adds to the
 # mean, by anything up to 0.4, so little is assumed of that.
 # The bundled depth model's figures are those of rendered people, and go with its weights.
-PRIORS = {"arcface": Prior(0.1, 0.25, 0.08, 12.0), "relief-1": Prior(0.3, 1.0, 0.21, 25.0)}
+PRIORS = {"arcface": Prior(0.1, 0.25, 0.08, 12.0), "relief-1": Prior(0.3, 1.0, 0.22, 25.0)}
 UNKNOWN_MODEL = Prior(0.0, 0.0, 0.2, 3.0)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 COSTS = {
     "rgb": {"dark": 0.44, "blurred": 0.52, "far": 0.1, "turned": 0.17},
-    "depth": {"holes": 1.19, "far": 0.18, "turned": 0.0},
+    "depth": {"holes": 0.49, "far": 0.14, "turned": 0.0},
 }
 
 

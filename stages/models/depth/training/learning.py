@@ -17,8 +17,9 @@ log = logging.getLogger(__name__)
 
 PEOPLE_PER_BATCH, PATCHES_PER_BATCH = 32, 128
 PEOPLE_TO_WHITEN = 2000
-TEMPERATURE = 0.1
-SHAPES_TAUGHT = 48
+TEMPERATURE = 0.12
+DROPOUT = 0.25
+SHAPES_TAUGHT, SHAPE_WEIGHT = 48, 0.5
 
 
 def train_embedder(
@@ -34,29 +35,19 @@ def train_embedder(
     targets, importance = targets / sizes, sizes.sqrt() / sizes.sqrt().mean()
     network = ReliefNet().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     side = nn.Linear(network.embed.in_features, SHAPES_TAUGHT)
-    disturb = Disturbance(template, broad=False)
+    disturb = Disturbance(template)
 
     def loss() -> Tensor:
         chosen = torch.randperm(len(images))[:PEOPLE_PER_BATCH]
-        hidden = network.forward_hidden(network.forward_features(disturb(images[chosen])))
+        maps = network.forward_features(disturb(images[chosen]))
+        hidden = network.forward_hidden(functional.dropout(maps, DROPOUT))
         shape_error = side(hidden).unflatten(0, (len(chosen), -1)) - targets[chosen, None]
-        return (shape_error.square() * importance).mean() + _confusion(network.embed(hidden))
+        shape_loss = (shape_error.square() * importance).mean()
+        return SHAPE_WEIGHT * shape_loss + _confusion(network.embed(hidden))
 
     _optimise("embedder", [*network.parameters(), *side.parameters()], loss, steps)
-    return network.eval()
-
-
-def finish_embedder(
-    network: ReliefNet, reliefs: np.ndarray, template: Template, steps: int
-) -> None:
-    """Train a little more, gently, on broadly disturbed reliefs, and whiten the embedding."""
-    images, disturb = torch.from_numpy(reliefs), Disturbance(template, broad=True)
-
-    def loss() -> Tensor:
-        return _confusion(network(disturb(images[torch.randperm(len(images))[:PEOPLE_PER_BATCH]])))
-
-    _optimise("embedder", network.train().parameters(), loss, steps, rate=8e-4)
     _whiten(network.eval(), images[:PEOPLE_TO_WHITEN], disturb)
+    return network
 
 
 def _confusion(vectors: Tensor) -> Tensor:
@@ -107,13 +98,9 @@ def train_finder(network: SpotNet, patches: np.ndarray, truth: np.ndarray, steps
 
 
 def _optimise(
-    name: str,
-    parameters: Iterable[Tensor],
-    loss: Callable[[], Tensor],
-    steps: int,
-    rate: float = 3e-3,
+    name: str, parameters: Iterable[Tensor], loss: Callable[[], Tensor], steps: int
 ) -> None:
-    optimiser = torch.optim.AdamW(parameters, rate, weight_decay=0.05, fused=True)
+    optimiser = torch.optim.AdamW(parameters, 3e-3, weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / (0.05 * steps), 1) * (1 - step / steps)
     )

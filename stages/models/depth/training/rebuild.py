@@ -14,7 +14,7 @@ from stages.models.depth.chart import COLUMNS, ROWS, Template
 from stages.models.depth.networks import SpotNet
 from stages.models.depth.patches import CLOSE, WIDE
 from stages.models.depth.storage import save_network
-from stages.models.depth.training.learning import finish_embedder, train_embedder, train_finder
+from stages.models.depth.training.learning import train_embedder, train_finder
 from stages.models.depth.training.patches import person_patches
 from stages.models.depth.training.reliefs import person_reliefs
 from stages.models.depth.training.template import build_template, shape_axes
@@ -64,8 +64,7 @@ class Rebuild:
         reliefs, codes = self.reliefs()
         torch.manual_seed(self.seed)
         shapes = codes @ shape_axes(self.model, self._template)
-        network = train_embedder(reliefs, shapes, self._template, round(4000 * self.effort))
-        finish_embedder(network, reliefs, self._template, max(round(150 * self.effort), 1))
+        network = train_embedder(reliefs, shapes, self._template, round(6000 * self.effort))
         save_network(network, (2, ROWS, COLUMNS), self.out / weights.EMBEDDER)
         cells, landmarks = self._template
         np.savez_compressed(self.out / weights.TEMPLATE, cells=cells, landmarks=landmarks)
