@@ -81,7 +81,7 @@ class Recogniser:
         if not self._loaded or self._loaded[0] != revision:
             self._loaded = revision, Index(self.gallery)
         index, row = self._loaded[1], self._crop(rgb, depth)
-        if index.colour_decides(row):  # Spares loading the depth model, which takes half a second.
+        if index.colour_decides(row):  # Spares loading the depth model.
             embeddings, model = self._embed(row | {"depth_error": np.array(["not needed"])})
             del embeddings["depth_error"]
         else:
