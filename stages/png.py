@@ -7,7 +7,6 @@ that libpng takes.
 
 import struct
 
-import imagecodecs
 import numpy as np
 from isal import isal_zlib
 
@@ -39,5 +38,6 @@ def decode_differences(data: memoryview) -> np.ndarray | None:
         return None
     if not inflater.eof or (rows[:, 0] != _DIFFERENCES).any():
         return None
-    big_endian = imagecodecs.delta_decode(rows[:, 1:].reshape(height, width, 2), axis=1)
-    return big_endian.view(">u2")[..., 0].astype(np.uint16)
+    pixels = np.empty((height, width, 2), np.uint8)  # Low byte first; the file has it last.
+    np.cumsum(rows[:, 1:].reshape(pixels.shape), axis=1, dtype=np.uint8, out=pixels[..., ::-1])
+    return pixels.view("<u2")[..., 0]

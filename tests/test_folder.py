@@ -160,7 +160,9 @@ def test_the_common_case_is_stored_undecoded(tmp_path, settings, monkeypatch):
 def test_a_folder_set_imports_no_heavy_library(shell, rendered):
     run = shell(f"python -X importtime -m rgbdcli preprocess --root {rendered}")
     assert run.returncode == 0 and "stages.datasets.framer" in run.stderr
-    assert not any(f" {name}" in run.stderr for name in ("scipy", "numba", "rosbags"))
+    assert not any(
+        f" {name}" in run.stderr for name in ("scipy", "numba", "imagecodecs", "rosbags")
+    )
 
 
 def test_the_key_covers_all_that_makes_pixels_and_no_label(tmp_path, settings):
