@@ -7,10 +7,10 @@ from pathlib import Path
 
 from stages.errors import RgbdError, ShardError
 from stages.files import PARTIAL_SUFFIX
-from stages.shards.file import SUFFIX, Shard
 from stages.shards.lock import alone_in
 from stages.shards.sets import CHECKPOINT_SUFFIX, MANIFEST_PATTERN, ShardSet
 from stages.shards.stamps import NOTE, noted_shard
+from stages.shards.store import stored_at
 
 _RECIPE_FOLDER = re.compile(r"[\w-]+-[0-9a-f]{16}")
 _PARTIAL = re.compile(rf"\..+\.[0-9a-f]{{8}}{re.escape(PARTIAL_SUFFIX)}")
@@ -44,7 +44,7 @@ def clean(
         files = [f for folder in folders for f in folder.iterdir() if _is_plain_file(f)]
         sets = _sets_among(files)
         wiped = {f for f in files if everything or f.parent.parent.name in stages}
-        shards = {file for file in files if _is_shard(file)}
+        shards = {file for file in files if stored_at(file)}  # Not someone's renamed copy.
         kept = [
             one
             for one in _newest(sets)
@@ -73,14 +73,6 @@ def _is_recipe_folder(path: Path) -> bool:
 
 def _is_plain_file(path: Path) -> bool:
     return path.is_file() and not path.is_symlink()
-
-
-def _is_shard(file: Path) -> bool:
-    """Whether this is a shard under the name that its stage gave it, and not someone's copy."""
-    try:
-        return file.suffix == SUFFIX and Shard.open(file).header.key == file.stem
-    except ShardError:
-        return False
 
 
 def _sets_among(files: list[Path]) -> list[ShardSet]:

@@ -1,11 +1,9 @@
 """The short cut through OpenCV's depth PNGs gives what libpng gives, or steps aside."""
 
-import io
-
 import cv2
 import numpy as np
 import pytest
-from captures import noise
+from captures import image, noise
 from hypothesis import given
 from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import ExifTags, Image
@@ -19,12 +17,6 @@ DEPTH = noise(96, 128)
 
 def by_opencv(pixels, *options):
     return cv2.imencode(".png", pixels, options)[1].tobytes()
-
-
-def by_pillow(pixels, **options):
-    file = io.BytesIO()
-    Image.fromarray(pixels).save(file, "PNG", **options)
-    return file.getvalue()
 
 
 @given(arrays(np.uint16, array_shapes(min_dims=2, max_dims=2, max_side=20)))
@@ -41,7 +33,7 @@ def test_the_short_cut_takes_opencvs_files_of_several_chunks():
 @pytest.mark.parametrize(
     "file",
     [by_opencv(DEPTH, cv2.IMWRITE_PNG_COMPRESSION, level) for level in (0, 1, 9)]
-    + [by_pillow(DEPTH, compress_level=level) for level in (0, 1, 6)],
+    + [image(DEPTH, compress_level=level) for level in (0, 1, 6)],
     ids=range(6),
 )
 def test_other_filters_and_levels_give_the_same_pixels(file):
@@ -51,7 +43,7 @@ def test_other_filters_and_levels_give_the_same_pixels(file):
 def test_a_turn_that_is_tagged_onto_such_a_file_is_made():
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 3
-    tagged, plain = by_pillow(DEPTH, exif=exif), by_opencv(DEPTH)
+    tagged, plain = image(DEPTH, exif=exif), by_opencv(DEPTH)
     file = tagged[: tagged.index(b"IDAT") - 4] + plain[plain.index(b"IDAT") - 4 :]
     np.testing.assert_array_equal(decode_depth(file), DEPTH[::-1, ::-1])
 

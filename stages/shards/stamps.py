@@ -10,10 +10,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from stages.errors import ShardError
 from stages.files import replacing
 from stages.hashing import digest
 from stages.shards.file import SUFFIX, Shard
+from stages.shards.store import stored_at
 
 NOTE = re.compile(r"\.[0-9a-f]{32}\.stamp")
 SETTLING_SECONDS = 3
@@ -46,8 +46,6 @@ def write_note(note: Path, shard: Shard) -> None:
 
 def noted_shard(note: Path) -> Shard | None:
     """The shard that a note names, if both are there and whole."""
-    with suppress(OSError, ShardError):
-        shard = Shard.open(note.with_name(note.read_bytes().hex() + SUFFIX))
-        if shard.header.key == shard.path.stem:
-            return shard
+    with suppress(OSError):
+        return stored_at(note.with_name(note.read_bytes().hex() + SUFFIX))
     return None

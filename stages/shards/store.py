@@ -21,12 +21,18 @@ def folder_for(work: Path, header: Header) -> Path:
     return private_folder(work, header.history[-1].stage, f"{name}-{recipe}")
 
 
+def stored_at(path: Path) -> Shard | None:
+    """The shard at this path, if there is a whole one and its key is the file's name."""
+    with suppress(ShardError):
+        if path.suffix == SUFFIX and (shard := Shard.open(path)).header.key == path.stem:
+            return shard
+    return None
+
+
 def obtain(work: Path, header: Header, make: Callable[[], tuple[Table, dict[str, Any]]]) -> Shard:
     """The shard with this header's key: the stored one, or else one of `make`'s rows and facts."""
     path = folder_for(work, header) / f"{header.key}{SUFFIX}"
-    with suppress(ShardError):
-        stored = Shard.open(path)
-        if stored.header.key == header.key:
-            return stored
+    if stored := stored_at(path):
+        return stored
     table, facts = make()
     return write_shard(path, replace(header, facts=facts), table)
