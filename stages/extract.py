@@ -101,11 +101,13 @@ class Extractor:
         used = (channel for channel in self._embedders if given.facts["usable"][channel])
         weights = {channel: sha for channel in used if (sha := self._embedders[channel].weights())}
         names = {channel: embedder.name for channel, embedder in self._embedders.items()}
+        precisions = [embedder.precision for embedder in self._embedders.values()]
         if self._tuned:
-            names["depth"] = "embedder"
-            weights["depth"] = self._tuned.step(given).weights["checkpoint"]
-        options = {"channels": names, "precision": self._embedders["rgb"].precision}
-        return Step("extract", VERSION, options, weights)
+            tuned = self._tuned.step(given)
+            names["depth"], weights["depth"] = "embedder", tuned.weights["checkpoint"]
+            precisions.append(tuned.options["precision"])
+        precision = next((one for one in precisions if one != "float32"), "float32")
+        return Step("extract", VERSION, {"channels": names, "precision": precision}, weights)
 
     def compute(self, rows: Table) -> Table:
         crops = [crop_from_row(row) for row in rows_of(rows)]

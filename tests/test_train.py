@@ -17,7 +17,7 @@ from stages.augment import augment
 from stages.errors import ModelError, RgbdError, UsageError
 from stages.evaluate import evaluate
 from stages.export import export
-from stages.extract import extract
+from stages.extract import Extractor, extract
 from stages.models.imports import import_onnxruntime
 from stages.models.networks.checkpoint import Checkpoint
 from stages.models.networks.inference import attention_maps
@@ -394,6 +394,15 @@ def test_a_tuned_embedder_can_replace_the_shipped_one(stored, four_each, trained
         evaluate(embeddings(stored["crops"], tuned), settings=settings)
     with pytest.raises(UsageError, match="not from train --method embedder"):
         embeddings(four_each, trained.files[0])
+
+
+def test_a_tuned_embedders_half_precision_is_recorded(four_each, settings, monkeypatch):
+    tuned = str(quick(four_each, settings, "embedder").files[0])
+    monkeypatch.setattr("stages.models.networks.extraction.choose_gpu", lambda device: 0)
+    monkeypatch.setattr("stages.models.networks.extraction._torch_has_gpu", lambda device: True)
+    for asked, recorded in (("auto", "float16"), ("float32", "float32")):
+        work = Extractor("baseline", tuned, replace(settings, precision=asked))
+        assert work.step(four_each.shards[0].header).options["precision"] == recorded
 
 
 def test_attention_maps_cover_the_face(stored, trained):
