@@ -21,24 +21,24 @@ from timing import print_row, timed
 
 from stages.align import align
 from stages.augment import augment
-from stages.clean import clean
-from stages.compare import compare
-from stages.datasets.catalogue import dataset_lines, protocol_lines
 from stages.doctor import doctor
 from stages.enroll import enroll
 from stages.evaluate import evaluate
-from stages.export import export
 from stages.extract import extract
 from stages.forget import forget
 from stages.fuse import fuse_scores
 from stages.identify import identify
-from stages.inspect import inspect
 from stages.preprocess import preprocess
+from stages.protocols.catalogue import dataset_lines, protocol_lines
 from stages.recogniser import Recogniser
-from stages.report.page import report
+from stages.results.compare import compare
+from stages.results.report.page import report
 from stages.settings import Settings
+from stages.shards.clean import clean
+from stages.shards.inspect import inspect
 from stages.synth.folder import write_set
 from stages.train import train
+from stages.training.export import export
 
 MOST_RENDERED = 100
 STEPS = 50

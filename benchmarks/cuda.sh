@@ -4,6 +4,6 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 : "${RGBD_PACK:?must name the folder of an InsightFace pack}"
-python -c 'from stages.models.device import choose_onnx_gpu; choose_onnx_gpu("cuda")'
+python -c 'from stages.models.runtime.device import choose_onnx_gpu; choose_onnx_gpu("cuda")'
 pytest -m cuda
 python benchmarks/commands.py --device cuda --counts 10000 --sizes 640x480

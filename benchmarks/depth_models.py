@@ -13,7 +13,7 @@ from stages.geometry.frame import Frame
 from stages.geometry.truncation import face_limits
 from stages.models.depth.embedder import DepthEmbedder
 from stages.models.depth.finder import DepthFinder
-from stages.models.descriptors import surface_normals
+from stages.models.embedders.descriptors import surface_normals
 from stages.synth import Shot, make_person, render_depth
 
 FACES = 64

@@ -6,11 +6,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from stages.images import decode_colour, decode_depth
-from stages.models.device import choose_onnx_gpu, pack_precision
+from stages.core.parallel import map_ordered
+from stages.formats.images import decode_colour, decode_depth
 from stages.models.pack import pack_file
-from stages.models.runtime import Session, load_network
-from stages.parallel import map_ordered
+from stages.models.runtime.device import choose_onnx_gpu, pack_precision
+from stages.models.runtime.sessions import Session, load_network
 from stages.settings import Settings
 from stages.shards.sets import ShardSet
 
@@ -41,7 +41,7 @@ def copying(dataset: Path, settings: Settings) -> float:
     return per_item(copy, pairs_in(dataset), settings)
 
 
-def reading(source: ShardSet) -> float:
+def options(source: ShardSet) -> float:
     """Seconds to read the bytes of a whole set."""
     started = time.perf_counter()
     for file in source.files:

@@ -6,8 +6,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from stages.core.parallel import map_ordered
 from stages.datasets.manifest import read_manifest
-from stages.parallel import map_ordered
 from stages.settings import default_jobs
 from stages.synth.folder import write_set
 

@@ -21,10 +21,10 @@ import cv2
 import numpy as np
 import scipy.io
 
-from stages.datasets.capture import Reading
-from stages.datasets.layers import Layer
+from stages.core.parallel import map_ordered
+from stages.datasets.capture import ReadOptions
 from stages.datasets.readers import DATASETS
-from stages.parallel import map_ordered
+from stages.frames.lazy_image import LazyImage
 from stages.preprocess import preprocess
 from stages.settings import Settings, default_jobs
 from stages.synth.folder import write_set
@@ -96,9 +96,11 @@ def multiply(small, large, person, copies):
 def read(dataset, root):
     def decode(capture):
         pictures = capture.format.parse(capture.format.fetch(root, capture))
-        return Layer.colour(pictures.rgb).pixels.size + Layer.depth(pictures.depth).pixels.size
+        return (
+            LazyImage.colour(pictures.rgb).pixels.size + LazyImage.depth(pictures.depth).pixels.size
+        )
 
-    captures = DATASETS[dataset].read(root, Reading(workers=default_jobs()))
+    captures = DATASETS[dataset].read(root, ReadOptions(workers=default_jobs()))
     return len(list(map_ordered(decode, captures, default_jobs())))
 
 

@@ -12,13 +12,13 @@ from pathlib import Path
 import numpy as np
 from timing import print_row
 
+from stages.core.table import take
 from stages.gallery.decisions import Policy, decide
 from stages.gallery.enrolment import enrol_rows
 from stages.gallery.model import Model
 from stages.gallery.search import Index
 from stages.gallery.store import Gallery
 from stages.pipeline import default_embeddings
-from stages.shards.table import take
 
 DRAWS = 40
 # Which of a person's captures are enrolled, and which channel the probes go without.

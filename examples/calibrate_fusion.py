@@ -18,11 +18,11 @@ from stages.geometry.cutting import cut_crop
 from stages.geometry.frame import Frame
 from stages.geometry.quality import MEASURES, measure_quality
 from stages.geometry.truncation import face_limits
-from stages.models.depth.training.shots import training_shot
-from stages.models.embedders import load_embedder
+from stages.models.embedders.registry import load_embedder
 from stages.scoring.reliability import COSTS, defects
 from stages.settings import Settings
 from stages.synth import Light, load_ict, make_person, render
+from stages.training.depth.shots import training_shot
 
 PEOPLE, CAPTURES = 120, 8
 

@@ -11,9 +11,9 @@ import logging
 from pathlib import Path
 
 from stages.errors import RgbdError
-from stages.models.depth.training.rebuild import Rebuild
 from stages.settings import default_jobs
 from stages.synth import load_ict
+from stages.training.depth.rebuild import Rebuild
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
 parser.add_argument("face_model", type=Path, help="an unpacked copy of ICT-FaceKit")

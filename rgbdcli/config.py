@@ -15,7 +15,7 @@ def load_config(named: Path | None, cli: TyperGroup) -> dict[str, dict[str, Any]
     path = named or DEFAULT_FILE
     if named is None and not path.exists():
         return {}
-    from stages.datasets.documents import read_document
+    from stages.formats.documents import read_document
 
     try:
         sections = read_document(path) or {}  # All text, so each value is read as its flag is.

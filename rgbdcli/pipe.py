@@ -22,7 +22,7 @@ from stages.errors import RgbdError, UsageError
 
 if TYPE_CHECKING:
     from stages.shards.sets import ShardSet
-    from stages.shards.stream import Claim, Stream
+    from stages.shards.stream import ManifestRef, Stream
 
 SILENCE_SECONDS = 3
 MAX_LINE = 1 << 16
@@ -81,7 +81,7 @@ class Pipe:
         """As `receive`, but None when there are no arguments and not one byte on stdin."""
         from stages.shards.stream import Stream
 
-        parts: list[Iterable[Path | Claim]] = []
+        parts: list[Iterable[Path | ManifestRef]] = []
         for argument in arguments or ():
             path = Path(argument)
             if argument == "-":
@@ -96,8 +96,8 @@ class Pipe:
             parts.append(self._parse(lines))
         return Stream.of(chain.from_iterable(parts)) if parts else None
 
-    def _parse(self, lines: Iterable[str]) -> "Iterator[Path | Claim]":
-        from stages.shards.stream import Claim
+    def _parse(self, lines: Iterable[str]) -> "Iterator[Path | ManifestRef]":
+        from stages.shards.stream import ManifestRef
 
         unfinished: list[str] = []
         for line in lines:
@@ -115,7 +115,7 @@ class Pipe:
             elif word == "end" and text in unfinished:
                 unfinished.remove(text)
             elif word == "set":
-                yield Claim(Path(text))
+                yield ManifestRef(Path(text))
             elif word == "missed":
                 self.missed.append(text)
         if unfinished:

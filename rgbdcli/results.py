@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from rgbdcli.pipe import Pipe
+from stages.core.files import replacing
 from stages.errors import UsageError
-from stages.files import replacing
 from stages.settings import Settings
 
 if TYPE_CHECKING:
+    from stages.results.score_sets import Evaluation
     from stages.scoring.measures import Measures
-    from stages.shards.scores import Evaluation
 
 Tables = Annotated[
     list[Path] | None,
@@ -60,7 +60,7 @@ def write_json(path: Path, value: Any) -> None:
 
 def score_inputs(arguments: Sequence[str] | None, settings: Settings) -> list[str]:
     """The arguments, with a score set in place of each score file and result."""
-    from stages.shards.score_sources import manifest_for
+    from stages.results.sources import manifest_for
 
     return [str(manifest_for(Path(one), settings) or one) for one in arguments or ()]
 
@@ -90,25 +90,25 @@ class Delivery:
     tolerance: float
 
     def __post_init__(self) -> None:
-        from stages.report.text import format_for
-        from stages.scoring.gates import read_result
+        from stages.results.gates import read_result
+        from stages.results.text import format_for
 
         self._formats = {path: format_for(path) for path in self.tables or ()}
         self._before = read_result(self.baseline) if self.baseline else None
 
     def deliver(self, pipe: Pipe, evaluation: "Evaluation") -> None:
         """Write the files, send the scores and their tables down the pipe, and check the gates."""
-        from stages.report.text import result_lines
-        from stages.scoring.gates import missed_gates, regressions
+        from stages.results.gates import missed_gates, regressions
+        from stages.results.text import result_lines
 
         result = evaluation.result
         pipe.missed += missed_gates(result, self.min_rank1, self.max_eer)
         if self._before:
             pipe.missed += regressions(result, self._before, self.tolerance)
         if self.scores_csv:
-            from stages.scoring.bob import write_scores
+            from stages.results.bob import write_scores
 
-            write_scores(evaluation.trials, self.scores_csv)
+            write_scores(evaluation.matrices, self.scores_csv)
         for path, render in self._formats.items():
             write_text(path, render(result))
         if self.json_file and not (pipe.missed and self._replaces_baseline(self.json_file)):

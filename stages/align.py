@@ -6,31 +6,30 @@ from typing import Any, Literal
 
 import numpy as np
 
+from stages.core.hashing import file_sha256
+from stages.core.parallel import Lazy
+from stages.core.table import Row, Table, from_rows, rows_of
 from stages.errors import CaptureError, UsageError
 from stages.geometry.crop import CROP_SIZE, Crop, box_around, box_transform, landmark_transform
 from stages.geometry.cutting import cut_crop
 from stages.geometry.frame import Frame
 from stages.geometry.quality import MEASURES, measure_quality
-from stages.geometry.relief import relief
 from stages.geometry.truncation import Limits, face_limits
-from stages.geometry.units import units_error
-from stages.hashing import file_sha256
 from stages.models.depth.finder import DepthFinder
-from stages.models.device import choose_onnx_gpu
+from stages.models.depth.head_check import HeadCheck
+from stages.models.detection.scrfd import Face
+from stages.models.detection.search import faces_in_depth, find_faces
 from stages.models.pack import pack_file
-from stages.models.runtime import Session
-from stages.models.scrfd import Face
-from stages.models.search import faces_in_depth, find_faces
-from stages.parallel import Lazy
+from stages.models.runtime.device import choose_onnx_gpu
+from stages.models.runtime.sessions import Session
 from stages.settings import Settings
 from stages.shards.columns import MAX_CROP_DEPTH, crop_to_row, frame_from_row
 from stages.shards.file import Header
 from stages.shards.provenance import Step
 from stages.shards.runner import map_rows
 from stages.shards.stream import Source, Stream
-from stages.shards.table import Row, Table, from_rows, rows_of
 
-VERSION = 2
+VERSION = 3
 SIZE_LIMITS = (64, 640)
 LEAST_LIGHT = 1.0
 
@@ -71,14 +70,15 @@ class Aligner:
         file: Lazy[Path] = Lazy(lambda: pack_file(settings.pack, "detector"))
         self._weights = Lazy(lambda: file_sha256(file()))
         self._detector = Lazy(lambda: Session(file(), gpu))
-        self._finder = DepthFinder()
+        self._finder, self._head_check = DepthFinder(), HeadCheck()
 
     def step(self, given: Header) -> Step:
         facts = given.facts
         detects = facts["usable"]["rgb"] if self._redetect else facts["colour_without_landmarks"]
         options = {"crop": self._crop, "size": self._size, "redetect": self._redetect}
         weights = {"detector": self._weights()} if detects else {}
-        return Step("align", VERSION, options, weights | self._finder.weights())
+        weights |= self._finder.weights() | self._head_check.weights()
+        return Step("align", VERSION, options, weights)
 
     def compute(self, rows: Table) -> Table:
         return from_rows([self._align(row) for row in rows_of(rows)])
@@ -92,6 +92,10 @@ class Aligner:
             errors["depth"] = errors["depth"] or depth_error
         except CaptureError as error:
             errors = {modality: reason or str(error) for modality, reason in errors.items()}
+        depth_error, shape = self._head_check(frame, crop)
+        if crop and depth_error:
+            crop = replace(crop, depth=None) if crop.rgb is not None else None
+            errors["depth"] = depth_error
         quality = measure_quality(crop) if crop else dict.fromkeys(MEASURES, np.nan)
         if quality["light"] < LEAST_LIGHT:
             errors["rgb"] = "the face is black in the colour image"
@@ -99,7 +103,7 @@ class Aligner:
             **{f"quality/{name}": value for name, value in quality.items()},
             "faces": len(faces),
             "face_score": faces[0].score if faces else np.nan,
-            "quality/relief": relief(crop) if crop else np.nan,
+            **shape,
             "rgb_error": errors["rgb"],
             "depth_error": errors["depth"],
         }
@@ -138,8 +142,6 @@ class Aligner:
             if distance is None:
                 truncated = frame.metric and not np.isnan(limits[0])
                 error = "no depth on the face" + (" after --truncate" if truncated else "")
-            elif wrong := units_error(frame, face.landmarks, distance):
-                error = wrong
             elif face_limits(distance)[1] > MAX_CROP_DEPTH:
                 error = f"the face is {distance / 1000:.1f} m away: check --depth-scale"
             else:

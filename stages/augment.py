@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from stages.datasets.protocols import AUGMENTED, load_protocol
+from stages.core.hashing import digest
+from stages.core.table import AUGMENTED, Row, Table, from_rows, rows_of, take
 from stages.errors import RgbdError, UsageError
 from stages.geometry.projective import warp_crop
-from stages.hashing import digest
+from stages.protocols.splits import load_protocol
 from stages.settings import Settings
 from stages.shards.columns import crop_from_row, crop_to_row
 from stages.shards.file import Header, Shard
 from stages.shards.provenance import Step
 from stages.shards.runner import describe_rows, produce
 from stages.shards.sets import CHECKPOINT_SUFFIX, require_kind
-from stages.shards.store import obtain
+from stages.shards.store import load_or_write
 from stages.shards.stream import Source, Stream
-from stages.shards.table import Row, Table, from_rows, rows_of, take
 from stages.training.augmentation import SOURCE, Augmentation
 from stages.training.rows import folds_of, is_augmented, read_labels, rows_by_shard
 
@@ -69,7 +69,7 @@ def augment(
             table = from_rows([_copy(row, n, augmentation, seed) for row in rows for n in numbers])
             return table, describe_rows(table, known=before.facts["failures"])
 
-        return obtain(settings.work, header, make)
+        return load_or_write(settings.work, header, make)
 
     def tasks() -> Iterator[Path | tuple[Shard, np.ndarray]]:
         originals = []

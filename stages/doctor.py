@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from stages.datasets.readers import DATASETS
 from stages.errors import ModelError
-from stages.models.cuda import count_gpus
-from stages.models.imports import import_onnxruntime
 from stages.models.pack import ROLES, pack_file
+from stages.models.runtime.cuda import count_gpus
+from stages.models.runtime.imports import import_onnxruntime
 from stages.settings import Settings
 
 _EXTRAS = {"distributed": ("dask", "--scheduler"), "rosbags": ("bag", "RealSense .bag files")}

@@ -4,21 +4,21 @@ import logging
 from dataclasses import asdict
 from typing import Any, Literal
 
-from stages.datasets.protocols import load_protocol
+from stages.core.table import Table, concatenate
 from stages.errors import UsageError
+from stages.protocols.splits import load_protocol
+from stages.results.matching import SplitScorer
+from stages.results.score_sets import Evaluation, measure, save_matrices
+from stages.results.sources import resolved
 from stages.scoring.choices import ScoreKind, TemplateKind
-from stages.scoring.matching import Matcher
 from stages.scoring.measures import Measures
-from stages.scoring.trial import FUSED, Trial
+from stages.scoring.score_matrix import FUSED, ScoreMatrix
 from stages.settings import Settings
 from stages.shards.file import SUFFIX, Shard
 from stages.shards.lineage import originals
 from stages.shards.provenance import Step
-from stages.shards.score_sources import resolved
-from stages.shards.scores import Evaluation, measure, save_trials
 from stages.shards.sets import ShardSet
 from stages.shards.stream import Source, Stream
-from stages.shards.table import Table, concatenate
 
 log = logging.getLogger(__name__)
 
@@ -61,18 +61,18 @@ def evaluate(
             raise UsageError("the input holds scores already, so no option can change its matching")
         return measure(source, settings, measures)
     model = source.require("embeddings").history[-1].options
-    matcher = Matcher.of(model, score, template, probe_modality, gallery_modality)
-    trials = [matcher.trial(table, split) for split in rule.splits(table, fold)]
+    matcher = SplitScorer.of(model, score, template, probe_modality, gallery_modality)
+    matrices = [matcher.matrix(table, split) for split in rule.splits(table, fold)]
     del table
     measures = measures or Measures()
-    _warn(trials[0], matcher, measures)
+    _warn(matrices[0], matcher, measures)
 
     about: dict[str, Any] = {"protocol": rule.name, "score": matcher.kind, "template": template}
     if probe_modality or gallery_modality:
         about["probe_modality"] = probe_modality or gallery_modality
         about["gallery_modality"] = gallery_modality or probe_modality
     step = Step("evaluate", VERSION, about | {"fold": fold, "definition": rule.digest})
-    fusable, training = trials[0].facts["fusable"], model.get("training", {})
+    fusable, training = matrices[0].facts["fusable"], model.get("training", {})
     described = about | {
         "main": FUSED if len(fusable) > 1 else fusable[0],
         "rule": "auto",
@@ -82,7 +82,7 @@ def evaluate(
         **{name: training[name] for name in ("method", "preset", "size") if name in training},
         **({"training": training} if training else {}),
     }
-    return save_trials(trials, described, step, [source], settings)
+    return save_matrices(matrices, described, step, [source], settings)
 
 
 def _receive(stream: Stream) -> tuple[ShardSet, Table]:
@@ -95,12 +95,12 @@ def _receive(stream: Stream) -> tuple[ShardSet, Table]:
     return source, concatenate([tables[file] for file in source.files if file in tables])
 
 
-def _warn(trial: Trial, matcher: Matcher, measures: Measures) -> None:
-    for name in matcher.sides.keys() - trial.channels.keys():
+def _warn(matrix: ScoreMatrix, matcher: SplitScorer, measures: Measures) -> None:
+    for name in matcher.sides.keys() - matrix.channels.keys():
         log.warning("leaving out %s, a classifier of other people than this gallery's", name)
-    if trial.facts["partial"]:
-        log.warning("the result is partial: %s", trial.facts["partial"])
-    strangers = trial.probes["id"][trial.truth < 0]
+    if matrix.facts["partial"]:
+        log.warning("the result is partial: %s", matrix.facts["partial"])
+    strangers = matrix.probes["id"][matrix.truth < 0]
     if len(strangers) and not measures.open_set:
         log.warning(
             "%d probes have no gallery capture of their subject, and count as misses unless "

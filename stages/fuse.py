@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
+from stages.core.hashing import digest
 from stages.errors import RgbdError, ShardError, UsageError
-from stages.hashing import digest
-from stages.scoring.choices import Normalisation, Rule
+from stages.results.score_sets import Evaluation, load_matrices, save_matrices
+from stages.results.sources import resolved
+from stages.scoring.choices import FusionRule, Normalisation
 from stages.scoring.fusion import Fusion, fit_logistic, fit_ranges, shares
 from stages.scoring.joining import join, same_tests
 from stages.scoring.measures import Measures
 from stages.scoring.metrics import ranks
-from stages.scoring.trial import AUTO, FUSED, Trial, positions, spaced
+from stages.scoring.score_matrix import AUTO, FUSED, ScoreMatrix, positions, spaced
 from stages.settings import Settings
 from stages.shards.provenance import Step
-from stages.shards.score_sources import resolved
-from stages.shards.scores import Evaluation, load_trials, save_trials
 from stages.shards.sets import ShardSet
 from stages.shards.stream import Source, Stream
 
@@ -33,7 +33,7 @@ Weights = Mapping[str, float] | Sequence[float]
 
 def fuse_scores(
     scores: Source,
-    rule: Rule = "accuracy",
+    rule: FusionRule = "accuracy",
     *,
     channels: Sequence[str] | None = None,
     weights: Weights | None = None,
@@ -64,12 +64,12 @@ def fuse_scores(
     settings = settings or Settings()
     plan = _Plan(rule, weights, normalise or ("minmax" if rule == "product" else "none"))
     plan.check(fit_on is not None, cross_fit, weights_from_probes)
-    sources, trials, abouts = _load(scores, channels, settings)
-    learnt_from = [trial.held_out for trial in trials]
+    sources, matrices, abouts = _load(scores, channels, settings)
+    learnt_from = [matrix.held_out for matrix in matrices]
     origin = "held-out" if all(learnt_from) else ""
     if fit_on is not None:
         origin = "fit-on"
-        learnt_from = [*_other_probes(_load(fit_on, channels, settings)[1], trials)]
+        learnt_from = [*_other_probes(_load(fit_on, channels, settings)[1], matrices)]
     elif cross_fit or weights_from_probes:
         origin = "other-subjects" if cross_fit else "probes"
     if plan.needs_labels and not origin:
@@ -81,7 +81,7 @@ def fuse_scores(
         log.warning("no held-out rows and no --weights: keeping evaluate's weights")
         plan = _Plan("auto", None, "none")
     origin = origin or "other-probes"
-    fused = [plan.fuse(*pair, origin) for pair in zip(trials, learnt_from, strict=True)]
+    fused = [plan.fuse(*pair, origin) for pair in zip(matrices, learnt_from, strict=True)]
 
     fixed = "evaluate" if plan.rule == "auto" else "equal" if weights is None else "given"
     options: dict[str, Any] = {"rule": rule, "normalise": plan.normalise}
@@ -96,14 +96,14 @@ def fuse_scores(
         ]
     if measures:
         about["measures"] = asdict(replace(measures, open_set=about["measures"]["open_set"]))
-    return save_trials(fused, about, Step("fuse-scores", VERSION, options), sources, settings)
+    return save_matrices(fused, about, Step("fuse-scores", VERSION, options), sources, settings)
 
 
 @dataclass(frozen=True)
 class _Plan:
     """A rule before it is fitted."""
 
-    rule: Rule
+    rule: FusionRule
     weights: Weights | None
     normalise: Normalisation
 
@@ -133,28 +133,28 @@ class _Plan:
             if applies:
                 raise UsageError(message)
 
-    def fuse(self, trial: Trial, other: Trial | None, origin: str) -> Trial:
-        """The trial with its fusion."""
-        names, everyone = trial.facts["fusable"], np.arange(trial.shape[0])
+    def fuse(self, matrix: ScoreMatrix, other: ScoreMatrix | None, origin: str) -> ScoreMatrix:
+        """The score matrix with its fusion."""
+        names, everyone = matrix.facts["fusable"], np.arange(matrix.shape[0])
         if self.rule == "auto":
-            return replace(trial, facts=trial.facts | {"fusion": AUTO})
+            return replace(matrix, facts=matrix.facts | {"fusion": AUTO})
         if origin == "probes" or (not self.needs_labels and self.normalise == "none"):
-            fusions = [self._fit(names, trial, everyone)]
+            fusions = [self._fit(names, matrix, everyone)]
         elif other and origin in ("held-out", "fit-on"):
             fusions = [self._fit(names, other, np.arange(other.shape[0]))]
         else:
-            group = _groups(trial.probes["subject" if origin == "other-subjects" else "id"])
+            group = _groups(matrix.probes["subject" if origin == "other-subjects" else "id"])
             fusions = [
-                self._fit(names, trial, everyone[group != n]) for n in range(group.max() + 1)
+                self._fit(names, matrix, everyone[group != n]) for n in range(group.max() + 1)
             ]
-            trial = replace(trial, probes=trial.probes | {"group": group})
-        return replace(trial, facts=trial.facts | {"fusion": [asdict(one) for one in fusions]})
+            matrix = replace(matrix, probes=matrix.probes | {"group": group})
+        return replace(matrix, facts=matrix.facts | {"fusion": [asdict(one) for one in fusions]})
 
-    def _fit(self, names: list[str], trial: Trial, rows: np.ndarray) -> Fusion:
-        rows = rows[spaced(len(rows), len(trial.spaced_rows()))]
-        if absent := set(names) - trial.channels.keys():
+    def _fit(self, names: list[str], matrix: ScoreMatrix, rows: np.ndarray) -> Fusion:
+        rows = rows[spaced(len(rows), len(matrix.spaced_rows()))]
+        if absent := set(names) - matrix.channels.keys():
             raise RgbdError(f"the scores to fit on have no channel {min(absent)}")
-        scores, truth = {name: trial.channels[name][rows] for name in names}, trial.truth[rows]
+        scores, truth = {name: matrix.channels[name][rows] for name in names}, matrix.truth[rows]
         if self.rule == "logistic":
             return fit_logistic(scores, truth)
         if self.weights is not None:
@@ -168,31 +168,33 @@ class _Plan:
 
 def _load(
     scores: Source, channels: Sequence[str] | None, settings: Settings
-) -> tuple[list[ShardSet], list[Trial], list[dict[str, Any]]]:
-    """The sets, their joined trials, and what each set says of itself."""
+) -> tuple[list[ShardSet], list[ScoreMatrix], list[dict[str, Any]]]:
+    """The sets, their joined score matrices, and what each set says of itself."""
     sources = Stream.of(resolved(scores, settings)).sets()
     if not sources:
         raise ShardError("the input holds no shards")
-    systems, abouts = zip(*map(load_trials, sources), strict=True)
-    trials = [join(group) for group in same_tests(systems)]
-    for trial in trials if channels else ():
-        if unknown := [name for name in channels or () if name not in trial.channels]:
-            known = ", ".join(trial.channels)
+    systems, abouts = zip(*map(load_matrices, sources), strict=True)
+    matrices = [join(group) for group in same_tests(systems)]
+    for matrix in matrices if channels else ():
+        if unknown := [name for name in channels or () if name not in matrix.channels]:
+            known = ", ".join(matrix.channels)
             raise UsageError(f"there is no channel {unknown[0]!r} to fuse; there are: {known}")
-        trial.facts["fusable"] = list(dict.fromkeys(channels or ()))
-    return sources, trials, list(abouts)
+        matrix.facts["fusable"] = list(dict.fromkeys(channels or ()))
+    return sources, matrices, list(abouts)
 
 
-def _other_probes(others: list[Trial], trials: list[Trial]) -> list[Trial]:
-    """For each trial, the one to fit on. Raises RgbdError if they share a probe."""
-    pairs = same_tests([trials, others]) if len(others) > 1 else [(t, others[0]) for t in trials]
-    for trial, other in pairs:
-        by_content = all("digest" in one.probes for one in (trial, other))
+def _other_probes(others: list[ScoreMatrix], matrices: list[ScoreMatrix]) -> list[ScoreMatrix]:
+    """For each score matrix, the one to fit on. Raises RgbdError if they share a probe."""
+    pairs = (
+        same_tests([matrices, others]) if len(others) > 1 else [(t, others[0]) for t in matrices]
+    )
+    for matrix, other in pairs:
+        by_content = all("digest" in one.probes for one in (matrix, other))
         own, theirs = (
             p["digest"] if by_content else p["id"] + "\n" + p["subject"]
-            for p in (trial.probes, other.probes)
+            for p in (matrix.probes, other.probes)
         )
-        if len(shared := trial.probes["id"][positions(own, theirs) >= 0]):
+        if len(shared := matrix.probes["id"][positions(own, theirs) >= 0]):
             raise RgbdError(
                 f"--fit-on holds {len(shared)} of the probes that are scored, such as {shared[0]}"
             )

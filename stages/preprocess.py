@@ -5,24 +5,24 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, get_args
 
-from stages.datasets.calibration import calibration_for
-from stages.datasets.capture import Capture, Reading, Sensor
+from stages.core.hashing import digest
+from stages.core.table import Table, from_rows
+from stages.datasets.capture import Capture, ReadOptions, Sensor
 from stages.datasets.folder import captures_in
-from stages.datasets.framer import Framer
 from stages.datasets.readers import DATASETS
-from stages.datasets.tree import Content, holder_of, is_rendered
 from stages.errors import RgbdError, UsageError
-from stages.geometry.truncation import Rule
-from stages.hashing import digest
+from stages.formats.calibration import calibration_for
+from stages.formats.tree import Content, holder_of, is_rendered
+from stages.frames.builder import FrameBuilder
+from stages.geometry.truncation import TruncationRule
 from stages.settings import Settings
 from stages.shards.file import Header, Shard
 from stages.shards.provenance import Step
 from stages.shards.runner import describe_rows, produce
 from stages.shards.sets import ShardSet
 from stages.shards.stamps import note_for, noted_shard, stamp_of, write_note
-from stages.shards.store import folder_for, obtain
+from stages.shards.store import folder_for, load_or_write
 from stages.shards.stream import Stream
-from stages.shards.table import Table, from_rows
 
 VERSION = 1
 MIN_ROWS, MAX_ROWS = 12, 48
@@ -33,7 +33,7 @@ def preprocess(
     dataset: str = "folder",
     root: Path | str | None = None,
     *,
-    truncate: Rule = "face",
+    truncate: TruncationRule = "face",
     histogram_bin: float = 10.0,
     sensor: Sensor | None = None,
     calibration: Path | str | None = None,
@@ -61,8 +61,8 @@ def preprocess(
     settings, sensor = settings or Settings(), sensor or Sensor()
     if dataset not in DATASETS:
         raise UsageError(f"there is no dataset {dataset!r}; there are: {', '.join(DATASETS)}")
-    if truncate not in get_args(Rule):
-        raise UsageError(f"truncate must be one of {', '.join(get_args(Rule))}")
+    if truncate not in get_args(TruncationRule):
+        raise UsageError(f"truncate must be one of {', '.join(get_args(TruncationRule))}")
     if calibration and registered:
         raise UsageError("--registered leaves nothing for --calibration to do: give one of them")
     if identities and dataset != "lock3dface":
@@ -72,20 +72,20 @@ def preprocess(
         raise RgbdError(f"{folder} is not a folder: name the dataset's with --root or RGBD_DATA")
     rig = None if registered else calibration_for(folder, calibration)
     table = Path(identities).expanduser() if identities else None
-    captures = DATASETS[dataset].read(folder, Reading(frames, table, settings.workers))
+    captures = DATASETS[dataset].read(folder, ReadOptions(frames, table, settings.workers))
     if not captures:
         raise RgbdError(
             f"found no captures in {folder}: --dataset {dataset} looks for files such as "
             f"{DATASETS[dataset].example}"
         )
 
-    framer = Framer(folder, sensor, rig, registered, truncate, histogram_bin)
-    framer = framer.surveyed(captures, settings.workers)
+    builder = FrameBuilder(folder, sensor, rig, registered, truncate, histogram_bin)
+    builder = builder.surveyed(captures, settings.workers)
     options = {"dataset": dataset, "truncate": truncate, "histogram_bin": histogram_bin}
     options |= {"registered": registered, "calibration": rig and digest(rig)}
     step = Step("preprocess", VERSION, options | asdict(sensor))
     name = folder.name if dataset == "folder" else dataset
-    packer = _Packer(framer, name, step, Path(settings.work))
+    packer = _Packer(builder, name, step, Path(settings.work))
     about = {"name": dataset, "root": str(folder), "captures": len(captures)}
     about |= {"rendered": is_rendered(folder)}
     return Stream(
@@ -103,9 +103,9 @@ def frame_rows(
     """The rows that `preprocess` would store for captures in files of one's own, in memory."""
     rig = calibration_for(None, calibration)
     found = [one for capture in captures for one in captures_in(root, capture)]
-    framer = Framer(root, sensor or Sensor(), rig, registered).surveyed(found)
+    builder = FrameBuilder(root, sensor or Sensor(), rig, registered).surveyed(found)
     fetched = ((capture, capture.format.fetch(root, capture)) for capture in found)
-    return from_rows([framer.labels(*both) | framer.row(*both) for both in fetched])
+    return from_rows([builder.labels(*both) | builder.row(*both) for both in fetched])
 
 
 def _batches(captures: Sequence[Capture], root: Path) -> Iterator[list[Capture]]:
@@ -127,16 +127,16 @@ def _batches(captures: Sequence[Capture], root: Path) -> Iterator[list[Capture]]
 class _Packer:
     """Turns a batch of captures into a shard."""
 
-    framer: Framer
+    builder: FrameBuilder
     name: str
     step: Step
     work: Path
 
     def __call__(self, captures: list[Capture]) -> Shard:
-        root, header = self.framer.root, Header("frames", self.name, (self.step,), "")
+        root, header = self.builder.root, Header("frames", self.name, (self.step,), "")
         files = [capture.format.files(capture) for capture in captures]
         holders = (holder_of(root, name) for parts in files for name in parts.values() if name)
-        stamp = stamp_of(holders, repr(self.framer), repr(captures))
+        stamp = stamp_of(holders, repr(self.builder), repr(captures))
         note = note_for(folder_for(self.work, header), stamp) if stamp else None
         if note and (known := noted_shard(note)):
             return known
@@ -150,14 +150,14 @@ class _Packer:
     def _pack(
         self, header: Header, captures: list[Capture], contents: list[dict[str, Content]]
     ) -> Shard:
-        labels = list(map(self.framer.labels, captures, contents))
+        labels = list(map(self.builder.labels, captures, contents))
 
         def make() -> tuple[Table, dict[str, Any]]:
-            rows = map(self.framer.row, captures, contents)
+            rows = map(self.builder.row, captures, contents)
             table = from_rows([label | row for label, row in zip(labels, rows, strict=True)])
             return table, describe_rows(table)
 
-        return obtain(self.work, replace(header, input=digest(labels)), make)
+        return load_or_write(self.work, replace(header, input=digest(labels)), make)
 
 
 def _wholly_read(files: dict[str, str], contents: dict[str, Content]) -> bool:

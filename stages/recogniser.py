@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from stages.align import Aligner
+from stages.core.table import Table
 from stages.datasets.capture import Capture, Format, Pictures, Sensor
-from stages.datasets.tree import Content, read
 from stages.errors import UsageError
-from stages.extract import Extractor
+from stages.extraction.checkpoints import CheckpointExtractor
+from stages.extraction.embedders import EmbedderExtractor
+from stages.formats.tree import Content, read
 from stages.gallery.decisions import Decision, Policy, decide
 from stages.gallery.enrolment import Enrolment, enrol_rows
 from stages.gallery.model import Model
@@ -18,14 +20,12 @@ from stages.gallery.search import Index
 from stages.gallery.store import Gallery
 from stages.geometry.crop import CROP_SIZE
 from stages.models.networks.checkpoint import Checkpoint
-from stages.models.networks.extraction import CheckpointExtractor
 from stages.preprocess import frame_rows
 from stages.settings import Settings
 from stages.shards.file import Header
 from stages.shards.provenance import Step
 from stages.shards.runner import RowWork, describe_rows
 from stages.shards.sets import CHECKPOINT_SUFFIX
-from stages.shards.table import Table
 
 Image = Path | str | np.ndarray | None
 
@@ -63,7 +63,7 @@ class Recogniser:
             crops = Header("crops", "", (Step("align", 0, {"crop": crop}),), "")
             self._extractor = CheckpointExtractor([checkpoint], False, crops, settings)
         else:
-            self._extractor = Extractor(str(model), str(depth_model or ""), settings)
+            self._extractor = EmbedderExtractor(str(model), str(depth_model or ""), settings)
         self._aligner = Aligner(crop, CROP_SIZE, False, settings)
         self._loaded: tuple[str, Index] | None = None
 

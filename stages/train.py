@@ -7,15 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from stages.datasets.protocols import load_protocol
+from stages.core.files import replacing
 from stages.errors import ModelError, UsageError
-from stages.files import replacing
 from stages.models.networks.checkpoint import Checkpoint
 from stages.models.networks.design import Method
+from stages.protocols.splits import load_protocol
 from stages.settings import Settings
 from stages.shards.lock import working_in
 from stages.shards.sets import CHECKPOINT_SUFFIX, ShardSet
-from stages.shards.stream import Production, Source, Stream
+from stages.shards.stream import FileGenerator, Source, Stream
 from stages.training.augmentation import Augmentation
 from stages.training.job import Job, is_finished
 from stages.training.recipe import Preset, Size, make_recipe
@@ -65,7 +65,7 @@ def train(
 
     own_warps = Augmentation.of(preset, options or {}) != Augmentation.of(preset, {})
 
-    def production() -> Production:
+    def production() -> FileGenerator:
         from stages.training.fit import estimate_seconds, fit
         from stages.training.ranks import joined
 

@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 from PIL import Image
 
+from stages.core.table import rows_of
 from stages.preprocess import preprocess
 from stages.shards.columns import frame_from_row
-from stages.shards.table import rows_of
 from stages.synth import Shot, render
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from stages.align import align
 from stages.extract import extract
-from stages.models.cuda import count_gpus
+from stages.models.runtime.cuda import count_gpus
 from stages.preprocess import preprocess
 from stages.settings import Settings
 from stages.synth.folder import write_set

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from stages.hashing import digest
-from stages.scoring.trial import Trial
+from stages.core.hashing import digest
+from stages.scoring.score_matrix import ScoreMatrix
 from stages.shards.columns import embedding_column
 from stages.shards.file import Header
 from stages.shards.provenance import Step
 from stages.shards.sets import ShardSet
-from stages.shards.store import obtain
+from stages.shards.store import load_or_write
 
 
 def people(subjects=20, captures=6, gallery=1, seed=0, noise=None, width=32):
@@ -39,7 +39,7 @@ def store(table, settings, **options):
     step = Step("extract", 1, {"channels": dict.fromkeys(channels, "made-up")} | options)
     content = digest(*(np.ascontiguousarray(column).tobytes() for column in table.values()))
     facts = {"rows": len(table["id"])}
-    shard = obtain(
+    shard = load_or_write(
         settings.work, Header("embeddings", "made-up", (step,), content), lambda: (table, facts)
     )
     return ShardSet((shard.path,)).save(shard.path.parent)
@@ -54,4 +54,4 @@ def trial_of(scores, truth):
         "condition": np.full(len(truth), ""),
     }
     facts = {"gallery": len(subjects), "fold": None, "part": "", "partial": ""}
-    return Trial(probes, subjects, {"score": scores}, facts)
+    return ScoreMatrix(probes, subjects, {"score": scores}, facts)

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 from stages.align import align
+from stages.core.table import rows_of
 from stages.errors import ModelError
 from stages.geometry import warp
 from stages.geometry.crop import MARGIN, TEMPLATE
 from stages.preprocess import preprocess
 from stages.shards.columns import crop_from_row
-from stages.shards.table import rows_of
 
 
 @pytest.fixture(scope="module")

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from stages.augment import augment
+from stages.core.table import take
 from stages.errors import UsageError
 from stages.geometry import warp
 from stages.geometry.crop import MARGIN, TEMPLATE, Crop
 from stages.geometry.projective import warp_crop
-from stages.models.networks.design import Design
+from stages.models.networks.design import NetworkConfig
 from stages.models.networks.inputs import Cutter, cut_inputs
-from stages.shards.table import take
 from stages.training.augmentation import SOURCE, Augmentation
 
 PRESETS = [Augmentation.of(name, {}) for name in ("paper", "authors-code")]
@@ -69,7 +69,7 @@ def test_colour_depth_and_landmarks_move_together_and_holes_stay_holes(augmentat
 
 @pytest.mark.parametrize("copy", [1, 2, 3])
 def test_on_the_fly_is_the_same_warp_as_stored(copy):
-    design, matrix = Design(input_size=112), Augmentation().draw("key", copy, seed=0)
+    design, matrix = NetworkConfig(input_size=112), Augmentation().draw("key", copy, seed=0)
     cutter = Cutter(design, 160)
     on_the_fly = cutter.cut(cutter.reduce([marked_crop()]), matrix[None])
     stored = cut_inputs(design, [warp_crop(marked_crop(), matrix)])

@@ -15,15 +15,15 @@ from test_folder import CLEAN
 from test_formats import METRES, VIEWER, r3d, tagged, write_bag
 from test_readers import MARKS, RIG, mat
 
-from stages.datasets.calibration import read_calibration
-from stages.datasets.capture import Reading
-from stages.datasets.framer import Framer
+from stages.datasets.capture import ReadOptions
 from stages.datasets.identities import read_identities
 from stages.datasets.manifest import read_manifest
-from stages.datasets.protocols import load_protocol
 from stages.datasets.readers import DATASETS
-from stages.datasets.sheets import read_rows
 from stages.errors import RgbdError
+from stages.formats.calibration import read_calibration
+from stages.formats.spreadsheets import read_rows
+from stages.frames.builder import FrameBuilder
+from stages.protocols.splits import load_protocol
 from stages.shards.columns import frame_from_row
 
 
@@ -188,11 +188,11 @@ def test_a_mangled_capture_gives_pixels_or_a_reason(tmp_path, name):
     if callable(content):
         content(tmp_path / file)
         content = (tmp_path / file).read_bytes()
-    framer = Framer(put(tmp_path, others), truncate="histogram" if name == "npy" else "face")
+    builder = FrameBuilder(put(tmp_path, others), truncate="histogram" if name == "npy" else "face")
     for copy in mangled(content, ROUNDS):
-        for capture in DATASETS[dataset].read(put(tmp_path, {file: copy}), Reading()):
+        for capture in DATASETS[dataset].read(put(tmp_path, {file: copy}), ReadOptions()):
             frame, errors = frame_from_row(
-                framer.row(capture, capture.format.fetch(tmp_path, capture))
+                builder.row(capture, capture.format.fetch(tmp_path, capture))
             )
             assert (frame.rgb is None) == bool(errors["rgb"])
             assert (frame.depth is None) == bool(errors["depth"])

@@ -5,10 +5,10 @@ import shutil
 import pytest
 
 from stages.align import align
-from stages.clean import clean
 from stages.errors import RgbdError
-from stages.inspect import verify
 from stages.preprocess import preprocess
+from stages.shards.clean import clean
+from stages.shards.inspect import verify
 from stages.shards.lock import working_in
 from stages.shards.sets import ShardSet
 

@@ -16,9 +16,9 @@ from stages.geometry.truncation import face_limits
 from stages.models.depth.chart import load_template
 from stages.models.depth.embedder import DepthEmbedder, relief_images
 from stages.models.depth.finder import DepthFinder
-from stages.models.depth.relief import relief_of
+from stages.models.depth.height_map import height_map_of
 from stages.models.depth.weights import SHIPPED, TEMPLATE
-from stages.models.descriptors import surface_normals
+from stages.models.embedders.descriptors import surface_normals
 from stages.synth import Sensor, Shot, make_person, render_depth
 from stages.synth.mesh import blob, join, panel, rotation
 from stages.synth.procedural import procedural_model
@@ -66,7 +66,9 @@ def test_the_fit_follows_the_head_from_rough_landmarks(angles):
     turns = []
     for yaw, pitch, roll in ((0, 0, 0), angles):
         frame, landmarks = capture(1, replace(NEAR, yaw=yaw, pitch=pitch, roll=roll))
-        turns.append(relief_of(crop_of(frame, landmarks + rng.normal(0, 2, (5, 2))), template).turn)
+        turns.append(
+            height_map_of(crop_of(frame, landmarks + rng.normal(0, 2, (5, 2))), template).turn
+        )
     left_over = turns[1] @ rotation(*angles) @ turns[0].T
     assert np.degrees(np.arccos((np.trace(left_over) - 1) / 2)) < 10
 
@@ -159,7 +161,7 @@ sys.exit("torch" in sys.modules)
 
 
 def test_a_rebuild_writes_models_that_run(tmp_path, monkeypatch, captures):
-    from stages.models.depth.training.rebuild import Rebuild
+    from stages.training.depth.rebuild import Rebuild
 
     shipped = DepthEmbedder().weights()
     monkeypatch.setenv("RGBD_DEPTH_MODELS", str(tmp_path))

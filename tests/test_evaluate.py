@@ -9,14 +9,14 @@ import pytest
 from embedded import people, store
 from markdown_it import MarkdownIt
 
-from stages.datasets.protocols import Split
 from stages.errors import RgbdError, UsageError
 from stages.evaluate import evaluate
-from stages.report.text import as_csv, as_latex, as_markdown, as_text, format_for
-from stages.scoring import trial as trials
-from stages.scoring.gates import missed_gates, read_result
+from stages.protocols.splits import Split
+from stages.results.gates import missed_gates, read_result
+from stages.results.score_sets import measure
+from stages.results.text import as_csv, as_latex, as_markdown, as_text, format_for
+from stages.scoring import matrix as matrices
 from stages.shards.columns import embedding_column, trained_column
-from stages.shards.scores import measure
 
 RGB, DEPTH = embedding_column("rgb"), embedding_column("depth")
 
@@ -54,7 +54,7 @@ def test_scores_are_the_correlation_with_the_template(settings, kind, template):
     expected = probes @ unit(np.nanmean(gallery, axis=1)).T
     if template == "max":
         expected = np.nanmax(np.einsum("pd,sgd->psg", probes, gallery), axis=2)
-    assert evaluation.trials[0].scores()["rgb"] == pytest.approx(expected, abs=1e-5)
+    assert evaluation.matrices[0].scores()["rgb"] == pytest.approx(expected, abs=1e-5)
     assert (evaluation.result["score"], evaluation.result["template"]) == (kind, template)
 
 
@@ -99,7 +99,7 @@ def test_augmented_rows_are_never_tested_or_held_out(settings):
     table["role"][2::4] = "augmented"
     evaluation = evaluate(store(table, settings), settings=settings)
     assert (evaluation.result["gallery"], evaluation.result["probes"]) == (6, 12)
-    assert evaluation.trials[0].held_out is None
+    assert evaluation.matrices[0].held_out is None
 
 
 @pytest.mark.parametrize("column", [trained_column(), f"{trained_column()}_validation"])
@@ -119,7 +119,7 @@ def test_modalities_are_crossed_only_in_a_shared_space(settings):
     evaluation = evaluate(store(table, settings, shared_space=True), **crossed)
     assert evaluation.result["main"] == "rgb-to-depth"
     assert list(evaluation.result["results"]) == ["rgb", "depth", "rgb-to-depth"]
-    assert np.diag(evaluation.trials[0].scores()["rgb-to-depth"][::5]) == pytest.approx(1)
+    assert np.diag(evaluation.matrices[0].scores()["rgb-to-depth"][::5]) == pytest.approx(1)
 
 
 def test_a_classifier_scores_by_its_probabilities(settings):
@@ -132,7 +132,7 @@ def test_a_classifier_scores_by_its_probabilities(settings):
     table[trained_column()] = table["role"] == "gallery"
     source = store(table, settings, classes=classes, main="classifier", training=training)
     evaluation = evaluate(source, settings=settings)
-    assert evaluation.trials[0].scores()["classifier"][0] == pytest.approx([0.2, 0.1, 0.7])
+    assert evaluation.matrices[0].scores()["classifier"][0] == pytest.approx([0.2, 0.1, 0.7])
     assert evaluation.result["main"] == "classifier"
     assert training.items() <= evaluation.result.items()
 
@@ -172,7 +172,7 @@ def test_parts_weigh_alike_in_their_mean(settings, with_splits):
 
 @pytest.mark.parametrize("most", [100, 10**6])
 def test_stored_scores_give_the_same_result_again(settings, monkeypatch, most):
-    monkeypatch.setattr(trials, "MAX_WHOLE", most)
+    monkeypatch.setattr(matrices, "MAX_WHOLE", most)
     monkeypatch.setattr("stages.scoring.tally.KEPT_IMPOSTORS", 50)
     evaluation = evaluate(store(people(gallery=2), settings), settings=settings)
     assert ("vectors/rgb" in evaluation.scores.read()) == (most == 100)

@@ -12,11 +12,11 @@ from onnx import TensorProto, helper
 
 from stages.errors import ModelError, ShardError
 from stages.extract import extract
-from stages.models import device
-from stages.models.imports import import_onnxruntime
 from stages.models.pack import pack_file
-from stages.models.runtime import Session
-from stages.models.tuning import in_half_precision
+from stages.models.runtime import device
+from stages.models.runtime.imports import import_onnxruntime
+from stages.models.runtime.sessions import Session
+from stages.models.runtime.tuning import in_half_precision
 from stages.shards.file import Shard
 from stages.shards.stream import Stream
 

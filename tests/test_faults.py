@@ -16,8 +16,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from stages.inspect import verify
 from stages.shards.file import Shard
+from stages.shards.inspect import verify
 from stages.shards.sets import ShardSet
 
 CHAIN = "rgbd align | rgbd extract --model baseline | rgbd evaluate --json {result}"

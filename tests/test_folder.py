@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from captures import array, image, noise, put, stored
 
-from stages.datasets.capture import Capture, Reading, Sensor
+from stages.datasets.capture import Capture, ReadOptions, Sensor
 from stages.datasets.folder import read_folder
 from stages.errors import RgbdError
 from stages.preprocess import frame_rows
@@ -17,7 +17,7 @@ COLOUR, DEPTH = image(noise(24, 32, 3), "JPEG"), image(noise(24, 32))
 
 def pairs(root, *names):
     put(root, {name: DEPTH if name.lower().endswith(".png") else COLOUR for name in names})
-    return [(c.subject, c.rgb, c.depth) for c in read_folder(root, Reading())]
+    return [(c.subject, c.rgb, c.depth) for c in read_folder(root, ReadOptions())]
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ SEMICOLONS = CLEAN.replace(",", ";")
     ],
 )
 def test_a_manifest_as_people_save_it(tmp_path, text):
-    assert read_folder(put(tmp_path, {"Manifest.CSV": text}), Reading()) == EXPECTED
+    assert read_folder(put(tmp_path, {"Manifest.CSV": text}), ReadOptions()) == EXPECTED
 
 
 @pytest.mark.parametrize(
@@ -133,7 +133,7 @@ def test_a_manifest_as_people_save_it(tmp_path, text):
 )
 def test_a_faulty_manifest_is_explained(tmp_path, text, message):
     with pytest.raises(RgbdError, match=message):
-        read_folder(put(tmp_path, {"manifest.csv": text}), Reading())
+        read_folder(put(tmp_path, {"manifest.csv": text}), ReadOptions())
 
 
 def test_a_wrapped_manifest_and_its_faulty_files(tmp_path, settings, caplog):
@@ -151,15 +151,15 @@ def test_a_wrapped_manifest_and_its_faulty_files(tmp_path, settings, caplog):
 
 
 def test_the_common_case_is_stored_undecoded(tmp_path, settings, monkeypatch):
-    monkeypatch.setattr("stages.datasets.layers.decode_colour", None)
-    monkeypatch.setattr("stages.datasets.layers.decode_depth", None)
+    monkeypatch.setattr("stages.frames.lazy_image.decode_colour", None)
+    monkeypatch.setattr("stages.frames.lazy_image.decode_depth", None)
     (row,) = stored(put(tmp_path / "set", {"a/1.jpg": COLOUR, "a/1.png": DEPTH}), settings)
     assert (bytes(row["rgb_file"]), bytes(row["depth_file"])) == (COLOUR, DEPTH)
 
 
 def test_a_folder_set_imports_no_heavy_library(shell, rendered):
     run = shell(f"python -X importtime -m rgbdcli preprocess --root {rendered}")
-    assert run.returncode == 0 and "stages.datasets.framer" in run.stderr
+    assert run.returncode == 0 and "stages.frames.builder" in run.stderr
     assert not any(
         f" {name}" in run.stderr for name in ("scipy", "numba", "imagecodecs", "rosbags")
     )
@@ -192,7 +192,7 @@ def test_the_key_covers_all_that_makes_pixels_and_no_label(tmp_path, settings):
 
 def test_rows_in_memory_equal_stored_ones(tmp_path, settings):
     root = put(tmp_path / "set", {"a/1.jpg": COLOUR, "a/1.npy": array(noise(24, 32) / 1000)})
-    captures = pickle.loads(pickle.dumps(read_folder(root, Reading())))
+    captures = pickle.loads(pickle.dumps(read_folder(root, ReadOptions())))
     (row,), table = stored(root, settings), frame_rows(captures, root)
     for name, value in row.items():
         np.testing.assert_array_equal(table[name][0], value)

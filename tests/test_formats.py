@@ -15,7 +15,7 @@ from PIL import ExifTags, Image, ImageOps
 
 from stages.datasets.capture import Sensor
 from stages.errors import RgbdError
-from stages.images import decode_colour
+from stages.formats.images import decode_colour
 from stages.shards.columns import frame_from_row
 
 RGB, MM = noise(24, 32, 3), noise(24, 32) * (noise(24, 32, seed=1) > 600)

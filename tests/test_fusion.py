@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 from embedded import people, store
 
-from stages.compare import compare
+from stages.core.table import take
 from stages.errors import RgbdError, UsageError
 from stages.evaluate import evaluate
 from stages.fuse import fuse_scores
-from stages.scoring.bob import read_scores, write_scores
+from stages.results.bob import read_scores, write_scores
+from stages.results.compare import compare
 from stages.scoring.fusion import Fusion
 from stages.shards.columns import embedding_column, trained_column
-from stages.shards.table import take
 
 NAN = np.nan
 HEADER = "probe_template_id,probe_subject_id,bio_ref_template_id,bio_ref_subject_id,score"
@@ -32,7 +32,7 @@ def fuse(settings):
 
 
 def fused(evaluation):
-    return evaluation.trials[0].scores()["fused"]
+    return evaluation.matrices[0].scores()["fused"]
 
 
 def written(path, lines):
@@ -68,7 +68,7 @@ def test_equation_4_takes_its_accuracies_from_held_out_rows(scored, fuse):
     table[embedding_column("depth")][1::5] = np.nan  # Half of the rows that are held out.
     table[embedding_column("rgb")][3::5] = np.nan  # Half of the probes, which must not matter.
     before = scored(table)
-    after, scores = fuse(before.scores), before.trials[0].scores()
+    after, scores = fuse(before.scores), before.matrices[0].scores()
     assert after.result["weights_from"] == "held-out"
     assert after.result["weights"] == pytest.approx({"rgb": 2 / 3, "depth": 1 / 3})
     assert fused(after)[1::2] == pytest.approx(
@@ -108,8 +108,8 @@ def test_probe_labels_never_change_a_fusion(scored, fuse, options, gallery):
 
 @pytest.mark.parametrize("kind", ["z", "minmax"])
 def test_a_probe_is_normalised_by_other_probes_scores(scored, fuse, kind):
-    trial = fuse(scored(people()).scores, "sum", channels=["rgb"], normalise=kind).trials[0]
-    scores, own = trial.scores(), trial.probes["group"] == 0
+    matrix = fuse(scored(people()).scores, "sum", channels=["rgb"], normalise=kind).matrices[0]
+    scores, own = matrix.scores(), matrix.probes["group"] == 0
     others = scores["rgb"][~own]
     low, span = (others.mean(), others.std()) if kind == "z" else (others.min(), np.ptp(others))
     assert scores["fused"][own] == pytest.approx((scores["rgb"][own] - low) / span, abs=1e-5)
@@ -128,7 +128,7 @@ def test_the_logistic_rule_is_fitted_on_other_probes(scored, fuse):
 
 @pytest.mark.parametrize("most", [100, 10**6])
 def test_systems_are_matched_by_id_and_gaps_are_filled(scored, fuse, monkeypatch, most):
-    monkeypatch.setattr("stages.scoring.trial.MAX_WHOLE", most)
+    monkeypatch.setattr("stages.scoring.score_matrix.MAX_WHOLE", most)
     monkeypatch.setattr("stages.scoring.tally.KEPT_IMPOSTORS", 50)
     table = people()
     whole = scored(table)
@@ -137,7 +137,7 @@ def test_systems_are_matched_by_id_and_gaps_are_filled(scored, fuse, monkeypatch
         [whole.scores, part.scores], "weighted", channels=["1.rgb", "2.depth"], weights=[3, 1]
     )
     assert list(both.result["results"]) == ["1.rgb", "1.depth", "2.rgb", "2.depth", "fused"]
-    scores = whole.trials[0].scores()
+    scores = whole.matrices[0].scores()
     expected = 0.75 * scores["rgb"] + 0.25 * scores["depth"]
     expected[:5], expected[:, 0] = scores["rgb"][:5], scores["rgb"][:, 0]
     assert fused(both) == pytest.approx(expected, abs=1e-6)
@@ -174,7 +174,7 @@ def test_scores_survive_bobs_format(scored, settings, tmp_path):
     table["subject"] = np.where(table["subject"] == "s000", '=cmd|"x",é', table["subject"])
     table[embedding_column("rgb")][1] = np.nan
     evaluation = scored(table)
-    write_scores(evaluation.trials, tmp_path)
+    write_scores(evaluation.matrices, tmp_path)
     file = tmp_path / "rgb" / "scores-dev.csv"
     first = next(csv.DictReader(file.open(encoding="utf-8")))
     assert (first["probe_key"], first["score"]) == ("s000/1", "nan")
@@ -192,9 +192,9 @@ def test_scores_survive_bobs_format(scored, settings, tmp_path):
     ],
 )
 def test_a_score_file_as_people_save_it(tmp_path, lines):
-    trial = read_scores(written(tmp_path / "scores.csv", lines))
-    assert trial.subjects.tolist() == ["007", "7"]
-    np.testing.assert_array_equal(trial.channels["score"], [[0.9, 0.25], [NAN, -0.5]])
+    matrix = read_scores(written(tmp_path / "scores.csv", lines))
+    assert matrix.subjects.tolist() == ["007", "7"]
+    np.testing.assert_array_equal(matrix.channels["score"], [[0.9, 0.25], [NAN, -0.5]])
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from embedded import people, store
 from scipy import stats
 
 from stages.align import align
+from stages.core.table import rows_of, take
 from stages.datasets.capture import Sensor
 from stages.enroll import enroll
 from stages.errors import RgbdError, ShardError
@@ -32,7 +33,6 @@ from stages.recogniser import Recogniser
 from stages.scoring.correlation import unit_vectors
 from stages.shards.columns import crop_from_row, embedding_column
 from stages.shards.provenance import Step
-from stages.shards.table import rows_of, take
 from stages.synth import Shot, render
 
 RGB, DEPTH = embedding_column("rgb"), embedding_column("depth")

@@ -11,23 +11,23 @@ from pyeer import cmc_stats, eer_stats
 from scipy.stats import binomtest
 from sklearn.metrics import roc_curve, top_k_accuracy_score
 
+from stages.results.summary import estimators_of, summarise
+from stages.scoring import matrix as matrices
 from stages.scoring import tally as tallying
-from stages.scoring import trial as trials
 from stages.scoring.measures import Measures
 from stages.scoring.metrics import Roc, cmc, ranks
 from stages.scoring.resampling import sign_flip_test
-from stages.scoring.results import meters_of, summarise
 
 NAN = np.nan
 tied_scores = st.lists(st.integers(-6, 6).map(float), min_size=1, max_size=40)
 
 
 def measured(scores, truth, **measures):
-    trial = [trial_of(np.array(scores), np.array(truth))]
-    return summarise(trial, meters_of(trial, Measures(**measures), 2))["results"]["score"]
+    matrix = [trial_of(np.array(scores), np.array(truth))]
+    return summarise(matrix, estimators_of(matrix, Measures(**measures), 2))["results"]["score"]
 
 
-def matrix(probes, subjects, seed=0, lead=2.0):
+def channel_scores(probes, subjects, seed=0, lead=2.0):
     random = np.random.default_rng(seed)
     scores, truth = random.normal(size=(probes, subjects)), np.arange(probes) % subjects
     scores[np.arange(probes), truth] += lead
@@ -65,7 +65,7 @@ def test_rates_agree_with_scikit_learn_on_tied_scores(impostor, genuine, far):
 
 @pytest.mark.parametrize("decimals", [1, 8])
 def test_rates_agree_with_pyeer(decimals):
-    scores, truth = matrix(400, 20)
+    scores, truth = channel_scores(400, 20)
     scores = scores.round(decimals)
     own = truth[:, None] == np.arange(20)
     thresholds, fmr, fnmr = eer_stats.calculate_roc(scores[own], scores[~own])
@@ -80,7 +80,7 @@ def test_rates_agree_with_pyeer(decimals):
 
 
 def test_cmc_agrees_with_scikit_learn_and_pyeer_on_tied_scores():
-    scores, truth = matrix(300, 12, lead=1.0)
+    scores, truth = channel_scores(300, 12, lead=1.0)
     scores = scores.round(1)
     ours = measured(scores, truth)["curves"]["cmc"]["rate"]
     assert ours == pytest.approx(cmc(ranks(scores, truth), range(1, 13)))
@@ -105,7 +105,7 @@ def test_open_set_identification_needs_the_right_name_above_the_strangers():
 
 
 def test_a_far_beyond_the_impostor_pairs_is_reported_as_such():
-    metrics = measured(*matrix(100, 4), fars=[0.01, 0.009])
+    metrics = measured(*channel_scores(100, 4), fars=[0.01, 0.009])
     assert metrics["tar@0.01"] is not None
     assert metrics["tar@0.009"] is None
     assert metrics["unsupported"]["tar@0.009"] == "needs 334 impostor pairs, and has 300"
@@ -128,14 +128,14 @@ def test_intervals_widen_when_errors_cluster_in_people():
 
 
 def test_a_perfect_rate_is_not_called_certain():
-    low, high = measured(*matrix(50, 10, lead=20))["intervals"]["rank1"]
+    low, high = measured(*channel_scores(50, 10, lead=20))["intervals"]["rank1"]
     assert (low, high) == pytest.approx(binomtest(50, 50).proportion_ci(method="wilson"))
 
 
 def test_intervals_cover_the_rates_of_the_population():
     def draw(seed, subjects):
         random = np.random.default_rng(seed)
-        scores, truth = matrix(8 * subjects, subjects, seed)
+        scores, truth = channel_scores(8 * subjects, subjects, seed)
         scores[np.arange(len(truth)), truth] += random.normal(size=subjects)[truth]
         scores += 0.5 * random.normal(size=subjects)
         return measured(scores, truth, fars=[0.05], resamples=200)
@@ -148,11 +148,11 @@ def test_intervals_cover_the_rates_of_the_population():
 
 
 def test_a_large_trial_is_exact_in_ranks_and_at_low_fars(monkeypatch):
-    scores, truth = matrix(1500, 300)
+    scores, truth = channel_scores(1500, 300)
     scores[::50], scores[:, 7], truth[::9] = NAN, NAN, -1
     whole = measured(scores, truth)
-    monkeypatch.setattr(trials, "MAX_WHOLE", 1000)
-    monkeypatch.setattr(trials, "BLOCK_SCORES", 20_000)
+    monkeypatch.setattr(matrices, "MAX_WHOLE", 1000)
+    monkeypatch.setattr(matrices, "BLOCK_SCORES", 20_000)
     monkeypatch.setattr(tallying, "KEPT_IMPOSTORS", 20_000)
     thinned = measured(scores, truth)
     for name in ("rank1", "rank10", "tar@0.01", "tar@0.0001", "dir@0.1", "failed"):

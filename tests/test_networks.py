@@ -10,7 +10,7 @@ from torch import nn
 from stages.models.networks.attention import MapAttention, SpatialAttention
 from stages.models.networks.backbones import BACKBONES
 from stages.models.networks.complementary import JointUnit
-from stages.models.networks.design import Design
+from stages.models.networks.design import NetworkConfig
 from stages.models.networks.inputs import example_inputs
 from stages.models.networks.methods import build_network
 from stages.models.networks.network import MARGIN_SCALE, cross_entropy, pool
@@ -77,7 +77,7 @@ def test_equation_1_joins_the_streams_colour_first():
     ],
 )
 def test_equations_2_and_3_over_positions(options, gate):
-    attention, maps = MapAttention(Design(**options), 3, 4), torch.randn(1, 3, 2, 2)
+    attention, maps = MapAttention(NetworkConfig(**options), 3, 4), torch.randn(1, 3, 2, 2)
     nn.init.normal_(attention.dense.bias)
     row_by_row = [array(maps)[0, :, y, x] for y in range(2) for x in range(2)]
     last = lstm_by_hand(attention.lstm, row_by_row)[-1]
@@ -86,14 +86,14 @@ def test_equations_2_and_3_over_positions(options, gate):
 
 
 def test_equations_2_and_3_over_maps_as_the_text_has_it():
-    attention, maps = MapAttention(Design(lstm_steps="maps"), 3, 4), torch.randn(1, 3, 2, 2)
+    attention, maps = MapAttention(NetworkConfig(lstm_steps="maps"), 3, 4), torch.randn(1, 3, 2, 2)
     states = lstm_by_hand(attention.lstm, array(maps).reshape(3, 4))
     expected = sigmoid(states @ array(attention.dense.weight)[0])
     assert array(attention(maps)).ravel() == pytest.approx(expected, abs=1e-6)
 
 
 def test_a_blstm_reads_the_whole_sequence_both_ways():
-    attention, maps = MapAttention(Design(bidirectional=True), 3, 4), torch.randn(1, 3, 2, 2)
+    attention, maps = MapAttention(NetworkConfig(bidirectional=True), 3, 4), torch.randn(1, 3, 2, 2)
     steps = array(maps).reshape(3, 4).T
     forth = lstm_by_hand(attention.lstm, steps)[-1]
     back = lstm_by_hand(attention.lstm, steps[::-1], "_reverse")[-1]
@@ -103,8 +103,8 @@ def test_a_blstm_reads_the_whole_sequence_both_ways():
 
 def test_equations_4_to_7_by_hand():
     network = small("attention")
-    network.map_attention = MapAttention(Design(map_attention="dense"), 2, 4)
-    network.spatial_attention = SpatialAttention(Design(), 2)
+    network.map_attention = MapAttention(NetworkConfig(map_attention="dense"), 2, 4)
+    network.spatial_attention = SpatialAttention(NetworkConfig(), 2)
     with torch.no_grad():
         network.map_attention.dense.weight.zero_()
         network.map_attention.dense.bias.copy_(torch.tensor([0, math.log(3)]))  # 1/2 and 3/4
@@ -119,7 +119,7 @@ def test_equations_4_to_7_by_hand():
 
 
 def test_the_codes_dense_spatial_gate_is_a_softmax_of_the_maxima():
-    attention = SpatialAttention(Design(spatial_attention="dense-max"), 2)
+    attention = SpatialAttention(NetworkConfig(spatial_attention="dense-max"), 2)
     with torch.no_grad():
         attention.layer[1].weight.copy_(torch.eye(4))
         attention.layer[1].bias.zero_()
@@ -207,7 +207,7 @@ def test_pooling_is_googlenets():
 
 
 def test_fc1536_is_two_own_parts_and_the_average_of_two_more():
-    unit = JointUnit(Design(features=2), 3).eval()
+    unit = JointUnit(NetworkConfig(features=2), 3).eval()
     weights = {"colour_own": (1, 0), "colour_shared": (0, 1), "depth_shared": (1, 1)}
     with torch.no_grad():
         for name, row in (weights | {"depth_own": (2, 0)}).items():

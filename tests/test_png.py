@@ -9,8 +9,8 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import ExifTags, Image
 
 from stages.errors import CaptureError
-from stages.images import decode_depth
-from stages.png import decode_differences
+from stages.formats.images import decode_depth
+from stages.formats.png import decode_differences
 
 DEPTH = noise(96, 128)
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from captures import put
 
-from stages.datasets.capture import Reading
-from stages.datasets.protocols import load_protocol, protocol_names
+from stages.core.table import concatenate, from_rows, take
+from stages.datasets.capture import ReadOptions
 from stages.datasets.readers import DATASETS
 from stages.errors import RgbdError, UsageError
-from stages.shards.table import concatenate, from_rows, take
+from stages.protocols.splits import load_protocol, protocol_names
 
 STATES = ["Neutral", "Smile", "OpenMouth", "LightOn", "LeftProfile", "RightProfile"]
 STATES += ["OcclusionEyes", "OcclusionMouth", "OcclusionPaper"]
@@ -80,7 +80,7 @@ def people(subjects, each, **columns):
 def whole(tmp_path_factory):
     return {
         name: table_of(
-            DATASETS[name].read(put(tmp_path_factory.mktemp(name), dict(files())), Reading())
+            DATASETS[name].read(put(tmp_path_factory.mktemp(name), dict(files())), ReadOptions())
         )
         for name, files in FILES.items()
     }
@@ -178,7 +178,7 @@ def test_other_frames_of_an_enrolled_video_are_no_probes(tmp_path):
     names = [f"{n}_Kinect_{video}DEPTH/0{frame}.png" for n in ("001", "002")
              for video in ("NU_1", "FE_1") for frame in (1, 2, 3)]  # fmt: skip
     table = table_of(
-        DATASETS["lock3dface"].read(put(tmp_path, dict.fromkeys(names, "")), Reading(3))
+        DATASETS["lock3dface"].read(put(tmp_path, dict.fromkeys(names, "")), ReadOptions(3))
     )
     (split,) = load_protocol("lock3dface").splits(table)
     assert split.conditions.tolist() == ["FE"] * 3

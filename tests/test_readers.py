@@ -11,8 +11,8 @@ import scipy.io
 from captures import decoded, image, noise, put, stored
 
 from stages.datasets.identities import read_identities
-from stages.datasets.matfile import read_matrix
 from stages.errors import RgbdError
+from stages.formats.matfile import read_matrix
 from stages.shards.columns import frame_from_row
 
 LITTER = {"Thumbs.db": "x", ".DS_Store": "x"}

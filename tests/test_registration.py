@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from captures import decoded, image, portrait, put, stored
 
-from stages.datasets.calibration import read_calibration
 from stages.errors import RgbdError
+from stages.formats.calibration import read_calibration
 from stages.geometry.camera import Camera
 from stages.geometry.frame import Frame
 from stages.geometry.outlines import misfit, outlines_of

@@ -11,7 +11,7 @@ from embedded import people, store
 from stages.errors import ShardError
 from stages.evaluate import evaluate
 from stages.extract import extract
-from stages.report.page import report
+from stages.results.report.page import report
 from stages.settings import Settings
 from stages.shards.columns import embedding_column
 from stages.train import train

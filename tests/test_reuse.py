@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 from stages.align import Aligner, align
-from stages.clean import clean
-from stages.datasets.framer import Framer
+from stages.core.parallel import map_ordered
 from stages.extract import extract
-from stages.parallel import map_ordered
+from stages.frames.builder import FrameBuilder
 from stages.preprocess import preprocess
 from stages.shards import stamps
+from stages.shards.clean import clean
 from stages.synth.layouts import write_layout
 
 
@@ -32,13 +32,13 @@ def settled(monkeypatch):
 @pytest.fixture
 def fetched_ids(monkeypatch):
     """The captures that `preprocess` reads in order to store them."""
-    ids, labels = [], Framer.labels
+    ids, labels = [], FrameBuilder.labels
 
     def recording(self, capture, contents):
         ids.append(capture.id)
         return labels(self, capture, contents)
 
-    monkeypatch.setattr(Framer, "labels", recording)
+    monkeypatch.setattr(FrameBuilder, "labels", recording)
     return ids
 
 

@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stages.core.table import concatenate, from_rows
 from stages.errors import ShardError
 from stages.shards.file import Header, Shard, write_shard
 from stages.shards.provenance import Step, merge_steps
 from stages.shards.sets import ShardSet
 from stages.shards.stream import Stream
-from stages.shards.table import concatenate, from_rows
 
 HEADER = Header("frames", "demo", (Step("preprocess", 1, {"a": 1}, {"net": "ab"}, seed=7),), "in")
 ROWS = [

@@ -7,9 +7,9 @@ import pytest
 from captures import put, stored
 
 from stages.align import align
-from stages.datasets.protocols import is_needed, load_protocol
 from stages.errors import RgbdError
 from stages.preprocess import preprocess
+from stages.protocols.splits import is_needed, load_protocol
 from stages.shards.columns import frame_from_row
 from stages.synth.layouts import LAYOUTS, write_layout
 from stages.synth.layouts.plan import Sitter

@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 
 from stages.align import align
+from stages.core.hashing import digest
 from stages.evaluate import evaluate
 from stages.extract import extract
 from stages.fuse import fuse_scores
 from stages.gallery.store import Gallery
-from stages.hashing import digest
 from stages.identify import identify
 from stages.shards.stream import Stream
 

@@ -14,23 +14,24 @@ from safetensors.numpy import save_file
 
 from stages.align import align
 from stages.augment import augment
+from stages.core.table import rows_of
 from stages.errors import ModelError, RgbdError, UsageError
 from stages.evaluate import evaluate
-from stages.export import export
-from stages.extract import Extractor, extract
-from stages.models.imports import import_onnxruntime
+from stages.extract import extract
+from stages.extraction.embedders import EmbedderExtractor
 from stages.models.networks.checkpoint import Checkpoint
 from stages.models.networks.inference import attention_maps
 from stages.models.networks.inputs import cut_inputs
 from stages.models.networks.methods import build_network
 from stages.models.networks.network import ImageTrunk
 from stages.models.networks.weights import load_start
+from stages.models.runtime.imports import import_onnxruntime
 from stages.preprocess import preprocess
 from stages.settings import Settings
 from stages.shards.columns import crop_from_row
-from stages.shards.table import rows_of
 from stages.train import train
 from stages.training import journal
+from stages.training.export import export
 from stages.training.loop import Loop
 from stages.training.recipe import make_recipe
 from stages.training.rows import Fold, read_labels, select
@@ -398,10 +399,10 @@ def test_a_tuned_embedder_can_replace_the_shipped_one(stored, four_each, trained
 
 def test_a_tuned_embedders_half_precision_is_recorded(four_each, settings, monkeypatch):
     tuned = str(quick(four_each, settings, "embedder").files[0])
-    monkeypatch.setattr("stages.models.networks.extraction.choose_gpu", lambda device: 0)
-    monkeypatch.setattr("stages.models.networks.extraction._torch_has_gpu", lambda device: True)
+    monkeypatch.setattr("stages.extraction.checkpoints.choose_gpu", lambda device: 0)
+    monkeypatch.setattr("stages.extraction.checkpoints._torch_has_gpu", lambda device: True)
     for asked, recorded in (("auto", "float16"), ("float32", "float32")):
-        work = Extractor("baseline", tuned, replace(settings, precision=asked))
+        work = EmbedderExtractor("baseline", tuned, replace(settings, precision=asked))
         assert work.step(four_each.shards[0].header).options["precision"] == recorded
 
 

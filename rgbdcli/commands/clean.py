@@ -40,7 +40,7 @@ def command(
     Deletes half-written files, sets that a later run replaced, and shards that belong to no set.
     Files that rgbd did not write are never touched.
     """
-    from stages.clean import clean
+    from stages.shards.clean import clean
 
     sizes = clean(work, stages=stage or (), everything=everything, dry_run=dry_run)
     for file in sizes if dry_run else ():

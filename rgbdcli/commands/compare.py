@@ -25,8 +25,8 @@ def command(
     jobs: options.Jobs = 0,
 ) -> None:
     """Test whether two systems differ on the same probes."""
-    from stages.compare import compare
-    from stages.report.text import comparison_lines
+    from stages.results.compare import compare
+    from stages.results.text import comparison_lines
 
     settings = Settings(work=work, jobs=jobs)
     named = results.score_inputs([first, second] if second else [first], settings)

@@ -11,6 +11,6 @@ EXAMPLE = "rgbd datasets --data /mnt/faces"
 
 def command(data: options.Data = DATA) -> None:
     """List the datasets that can be read, and where to request each."""
-    from stages.datasets.catalogue import dataset_lines
+    from stages.protocols.catalogue import dataset_lines
 
     echo("\n".join(map(printable, dataset_lines(data))))

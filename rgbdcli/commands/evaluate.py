@@ -60,8 +60,8 @@ def command(
     With no input and a named dataset's protocol, it first runs the default stages itself.
     Given scores, such as bob's CSV, it measures them as they are.
     """
-    from stages.datasets.protocols import load_protocol
     from stages.evaluate import evaluate
+    from stages.protocols.splits import load_protocol
 
     settings = Settings(
         work=work, data=data, pack=pack, device=device, jobs=jobs, scheduler=scheduler

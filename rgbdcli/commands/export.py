@@ -16,7 +16,7 @@ def command(
     overwrite: Annotated[bool, Option("--overwrite", help="Let --out replace a file.")] = False,
 ) -> None:
     """Write a checkpoint as ONNX, and check that it matches torch."""
-    from stages.export import export
+    from stages.training.export import export
 
     difference = export(checkpoint, out, overwrite=overwrite)
     say(f"wrote {out}; it differs from torch by {difference:.0e} of its largest output")

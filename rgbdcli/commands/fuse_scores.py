@@ -6,7 +6,7 @@ from typer import Context, Option
 
 from rgbdcli import options, results
 from stages.errors import UsageError
-from stages.scoring.choices import Normalisation, Rule
+from stages.scoring.choices import FusionRule, Normalisation
 from stages.settings import WORK, Settings
 
 PIPED = True
@@ -17,7 +17,7 @@ def command(
     context: Context,
     inputs: options.Inputs = None,
     rule: Annotated[
-        Rule,
+        FusionRule,
         Option(help="accuracy weighs each channel by its rank-1; auto is evaluate's own fusion."),
     ] = "accuracy",
     channels: Annotated[

@@ -26,8 +26,8 @@ def command(
     no_input: options.NoInput = False,
 ) -> None:
     """Show what a set holds, how it was made, and what failed."""
-    from stages.inspect import inspect, verify
-    from stages.report.sheet import draw_sheet
+    from stages.results.report.sheet import draw_sheet
+    from stages.shards.inspect import inspect, verify
 
     stream = context.obj.receive(inputs, no_input)
     for source in stream.sets():

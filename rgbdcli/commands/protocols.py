@@ -13,8 +13,8 @@ def command(
     ] = None,
 ) -> None:
     """List the protocols, or print one to start your own from."""
-    from stages.datasets.catalogue import protocol_lines
-    from stages.datasets.protocols import load_protocol
+    from stages.protocols.catalogue import protocol_lines
+    from stages.protocols.splits import load_protocol
 
     if name:
         echo(load_protocol(name).path.read_bytes(), nl=False)

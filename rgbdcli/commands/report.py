@@ -28,8 +28,8 @@ def command(
     no_input: options.NoInput = False,
 ) -> None:
     """Write one self-contained HTML file on a score set, a --json result or bob's CSV."""
-    from stages.report.page import report
-    from stages.report.text import result_lines
+    from stages.results.report.page import report
+    from stages.results.text import result_lines
 
     settings = Settings(work=work, jobs=jobs)
     evaluation = report(

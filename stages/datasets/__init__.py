@@ -1,1 +1,1 @@
-"""Readers of dataset layouts, and the protocols that split them."""
+"""Readers of dataset layouts, which all give `Capture`s."""

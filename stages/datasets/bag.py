@@ -19,13 +19,13 @@ from typing import Any
 import cv2
 import numpy as np
 
-from stages.datasets.calibration import checked_lens
 from stages.datasets.capture import Capture, Format, Pictures, Sensor, attempt
-from stages.datasets.tree import MAX_FILE_BYTES, Content
 from stages.errors import CaptureError, RgbdError
+from stages.formats.calibration import checked_lens
+from stages.formats.images import check_size
+from stages.formats.tree import MAX_FILE_BYTES, Content
 from stages.geometry.camera import Camera
 from stages.geometry.registration import Calibration, Lens
-from stages.images import check_size
 
 MAX_GAP_NS = 50_000_000
 """Between a depth frame and the colour frame that it is paired with."""

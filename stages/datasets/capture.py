@@ -7,8 +7,8 @@ from typing import ClassVar, Literal, TypeVar
 
 import numpy as np
 
-from stages.datasets.tree import Content, read, size_of
 from stages.errors import CaptureError
+from stages.formats.tree import Content, read, size_of
 from stages.geometry.camera import Camera
 from stages.geometry.registration import Calibration, Lens
 
@@ -128,7 +128,7 @@ class Capture:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """What a reader is told besides the dataset's folder.
 
     Attributes:

@@ -6,12 +6,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from stages.datasets.capture import Capture, Format, Pictures, Reading, Sensor, required
+from stages.datasets.capture import Capture, Format, Pictures, ReadOptions, Sensor, required
 from stages.datasets.layout import find
-from stages.datasets.matfile import read_matrix
-from stages.datasets.tree import Content, read
 from stages.errors import CaptureError
-from stages.images import clean_depth
+from stages.formats.images import clean_depth
+from stages.formats.matfile import read_matrix
+from stages.formats.tree import Content, read
 
 WIDTH, HEIGHT = 640, 480
 MAX_EXPANDED_BYTES = 64 << 20
@@ -19,7 +19,7 @@ _STEP = 8
 _CONDITIONS = ((1, "frontal"), (52, "pose"), (87, "illumination"), (99, "disguise"))
 
 
-def read_curtin(root: Path, reading: Reading) -> list[Capture]:
+def read_curtin(root: Path, options: ReadOptions) -> list[Capture]:
     """The captures, each labelled with its number."""
     found = find(root, {"depth": r"(\d{1,2})/(\d{1,2})\.mat"}, lambda m: (int(m[1]), int(m[2])))
     return [

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from stages.datasets.capture import Capture, Format, Pictures, Reading, Sensor, attempt
+from stages.datasets.capture import Capture, Format, Pictures, ReadOptions, Sensor, attempt
 from stages.datasets.layout import find, paired, whole_numbers
-from stages.datasets.tree import Content
 from stages.errors import CaptureError
-from stages.images import probe
+from stages.formats.images import probe
+from stages.formats.tree import Content
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ _PATTERNS = {
 }
 
 
-def read_eurecom(root: Path, reading: Reading) -> list[Capture]:
+def read_eurecom(root: Path, options: ReadOptions) -> list[Capture]:
     """The captures, labelled with their session and state. `info.txt` is never opened."""
     order = [state.lower() for state in STATES]
     found = find(root, _PATTERNS, lambda m: (m[1], f"s{m[2]}", order.index(m[3].lower())))

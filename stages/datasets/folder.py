@@ -5,23 +5,23 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from stages.datasets.bag import bag_frames
-from stages.datasets.capture import Capture, Format, Reading, evenly
+from stages.datasets.capture import Capture, Format, ReadOptions, evenly
 from stages.datasets.manifest import read_manifest
 from stages.datasets.pairing import RECORDINGS, pair_files
 from stages.datasets.realsense import raw_depth_format
 from stages.datasets.record3d import record3d_frames
-from stages.datasets.tree import Content, find_beside
 from stages.errors import CaptureError
+from stages.formats.tree import Content, find_beside
 
 
-def read_folder(root: Path, reading: Reading) -> list[Capture]:
+def read_folder(root: Path, options: ReadOptions) -> list[Capture]:
     """The captures that `manifest.csv` lists or, without one, that lie in `root/<subject>`."""
     if manifest := find_beside(root, ("manifest.csv",)):
         wrappers = manifest.relative_to(root).parts[:-1]
         listed = read_manifest(manifest, "".join(f"{folder}/" for folder in wrappers))
     else:
         listed = pair_files(root)
-    return [capture for one in listed for capture in captures_in(root, one, reading.frames)]
+    return [capture for one in listed for capture in captures_in(root, one, options.frames)]
 
 
 def captures_in(root: Path, capture: Capture, frames: int | None = None) -> Iterator[Capture]:

@@ -6,11 +6,11 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from stages.datasets.capture import Capture, Format, Reading
+from stages.core.hashing import digest
+from stages.core.parallel import map_ordered
+from stages.datasets.capture import Capture, Format, ReadOptions
 from stages.datasets.layout import find, paired
-from stages.datasets.tree import natural_order, read
-from stages.hashing import digest
-from stages.parallel import map_ordered
+from stages.formats.tree import natural_order, read
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ class _Images(Format):
     view = "assumed"
 
 
-def read_iiitd(root: Path, reading: Reading) -> list[Capture]:
+def read_iiitd(root: Path, options: ReadOptions) -> list[Capture]:
     """One capture for each distinct pair of images, labelled with its side in every fold.
 
     The folds repeat the same images, and nothing says that they keep their names.
@@ -33,7 +33,7 @@ def read_iiitd(root: Path, reading: Reading) -> list[Capture]:
     found = find(root, {"rgb": _PATH.format("RGB"), "depth": _PATH.format("Depth")}, _place)
     places = sorted(found, key=lambda p: (natural_order(p[2]), p[0], p[1] == "testing", *_name(p)))
     pairs = [paired(found[place]) for place in places]
-    contents = _digests(root, pairs, reading.workers)
+    contents = _digests(root, pairs, options.workers)
     captures: dict[tuple[str, str, int], Capture] = {}
     repeats: Counter[tuple[int, str, str, str]] = Counter()
     for (fold, side, subject, name), (rgb, depth), content in zip(

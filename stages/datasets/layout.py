@@ -9,8 +9,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from stages.datasets.tree import members, walk
 from stages.errors import CaptureError, RgbdError
+from stages.formats.tree import members, walk
 
 log = logging.getLogger(__name__)
 

@@ -9,11 +9,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from stages.datasets.capture import VIDEO, Capture, Format, Pictures, Reading, attempt, evenly
+from stages.datasets.capture import VIDEO, Capture, Format, Pictures, ReadOptions, attempt, evenly
 from stages.datasets.identities import SECOND_VISIT, read_identities
 from stages.datasets.layout import find, paired
-from stages.datasets.tree import Content, find_beside, read, size_of
 from stages.errors import CaptureError
+from stages.formats.tree import Content, find_beside, read, size_of
 from stages.geometry.camera import Camera
 from stages.geometry.registration import Calibration, Lens
 
@@ -42,7 +42,7 @@ _Video = tuple[int, int, int]
 _Files = dict[str, str]
 
 
-def read_lock3dface(root: Path, reading: Reading) -> list[Capture]:
+def read_lock3dface(root: Path, options: ReadOptions) -> list[Capture]:
     """The first frame of each video, or `reading.frames` evenly spaced ones.
 
     Second visits take their person's label from the table of identities, or are left out.
@@ -50,7 +50,7 @@ def read_lock3dface(root: Path, reading: Reading) -> list[Capture]:
     videos: dict[_Video, dict[int, _Files]] = defaultdict(dict)
     for (video, frame), files in sorted(find(root, _PATTERNS, _place).items()):
         videos[video][frame] = files
-    table = reading.identities or find_beside(root, TABLE_NAMES)
+    table = options.identities or find_beside(root, TABLE_NAMES)
     people = read_identities(table) if table else {}
     if unknown := sorted({n for n, _, _ in videos if n in SECOND_VISIT} - people.keys()):
         log.warning(
@@ -66,7 +66,7 @@ def read_lock3dface(root: Path, reading: Reading) -> list[Capture]:
         capture
         for video, frames in videos.items()
         if video[0] not in unknown
-        for capture in _captures(root, video, frames, people, reading.frames or 1)
+        for capture in _captures(root, video, frames, people, options.frames or 1)
     ]
     return sorted(captures, key=lambda capture: capture.subject)
 

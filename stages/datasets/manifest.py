@@ -7,10 +7,10 @@ from dataclasses import fields, replace
 from functools import cache, lru_cache
 from pathlib import Path
 
-from stages.datasets.calibration import read_calibration
 from stages.datasets.capture import ROLES, Capture, Sensor
-from stages.datasets.sheets import decimal, read_rows
 from stages.errors import RgbdError
+from stages.formats.calibration import read_calibration
+from stages.formats.spreadsheets import decimal, read_rows
 from stages.geometry.registration import Calibration
 
 MAX_TEXT, MAX_PATH = 200, 1000

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from stages.datasets.capture import Capture, attempt
 from stages.datasets.layout import paired
-from stages.datasets.tree import natural_order, read, walk
 from stages.errors import RgbdError
-from stages.images import probe
+from stages.formats.images import probe
+from stages.formats.tree import natural_order, read, walk
 
 log = logging.getLogger(__name__)
 

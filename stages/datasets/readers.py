@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from stages.datasets.capture import Capture, Reading
+from stages.datasets.capture import Capture, ReadOptions
 from stages.datasets.curtin import read_curtin
 from stages.datasets.eurecom import read_eurecom
 from stages.datasets.folder import read_folder
@@ -21,7 +21,7 @@ class Dataset(NamedTuple):
         request: Where to ask for the data.
     """
 
-    read: Callable[[Path, Reading], list[Capture]]
+    read: Callable[[Path, ReadOptions], list[Capture]]
     title: str
     example: str
     request: str = ""

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from stages.datasets.calibration import checked_lens
 from stages.datasets.capture import Capture, Format, Pictures, required
-from stages.datasets.sheets import decimal
-from stages.datasets.tree import Content, read
 from stages.errors import CaptureError
+from stages.formats.calibration import checked_lens
+from stages.formats.images import check_size
+from stages.formats.spreadsheets import decimal
+from stages.formats.tree import Content, read
 from stages.geometry.camera import Camera
 from stages.geometry.registration import Lens
-from stages.images import check_size
 
 MAX_METADATA_BYTES = 64 << 10
 _INTRINSICS = ("fx", "fy", "ppx", "ppy")

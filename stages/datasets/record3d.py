@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from stages.datasets.calibration import checked_lens
 from stages.datasets.capture import Capture, Format, Pictures, Sensor, attempt, required
-from stages.datasets.tree import Content, members, read, size_of
 from stages.errors import CaptureError
+from stages.formats.calibration import checked_lens
+from stages.formats.images import clean_depth
+from stages.formats.tree import Content, members, read, size_of
 from stages.geometry.camera import Camera
 from stages.geometry.registration import Lens
-from stages.images import clean_depth
 
 MAX_DEPTH_PIXELS = 4 << 20
 MAX_METADATA_BYTES = 16 << 20

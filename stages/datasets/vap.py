@@ -6,18 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
-from stages.datasets.capture import Capture, Format, Pictures, Reading, attempt
+from stages.datasets.capture import Capture, Format, Pictures, ReadOptions, attempt
 from stages.datasets.layout import find, paired, whole_numbers
-from stages.datasets.tree import Content, is_packed
 from stages.errors import CaptureError
-from stages.images import decode_colour, encode_colour, probe
+from stages.formats.images import decode_colour, encode_colour, probe
+from stages.formats.tree import Content, is_packed
 
 WIDTH, HEIGHT = 640, 480
 TOO_FAR = 4095
 _NAME = r"([^/]+?)(?:\.zip)?/(\d{3})_(\d)"
 
 
-def read_vap(root: Path, reading: Reading) -> list[Capture]:
+def read_vap(root: Path, options: ReadOptions) -> list[Capture]:
     """The captures, labelled with their pose and repeat. A folder is a person."""
     found = find(root, {"rgb": rf"{_NAME}_c\.bmp", "depth": rf"{_NAME}_d\.dat"}, _place)
     return [

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from stages.core.table import Table
 from stages.errors import RgbdError, UsageError
 from stages.gallery.model import Model, depth_faults, failure
 from stages.gallery.search import Index, Search
 from stages.gallery.store import plain_name
 from stages.gallery.strangers import needed_evidence
-from stages.shards.table import Table
 
 FAR = 0.01
 

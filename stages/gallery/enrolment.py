@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from stages.core.table import Table
 from stages.errors import RgbdError, UsageError
 from stages.gallery.model import FLAT, Model, depth_faults, failure
 from stages.gallery.store import Gallery, Template, plain_name
 from stages.scoring.correlation import unit_vectors
-from stages.shards.table import Table
 
 log = logging.getLogger(__name__)
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from stages.core.table import QUALITY, Table, length
 from stages.errors import RgbdError
 from stages.geometry.relief import LEAST_RELIEF_MM
 from stages.scoring.choices import ScoreKind
 from stages.shards.columns import embedding_column
 from stages.shards.provenance import Step
-from stages.shards.table import QUALITY, Table, length
 
 FLAT = "the face is flat in depth, like a print or a screen"
 

@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from stages.core.table import MODALITIES, Table, length
 from stages.gallery.model import Model
 from stages.gallery.store import Gallery
 from stages.gallery.strangers import PRIORS, UNKNOWN_MODEL, Strangers
 from stages.scoring.correlation import correlate, unit_vectors
 from stages.scoring.default_fusion import trust
-from stages.scoring.trial import positions
-from stages.shards.table import MODALITIES, Table, length
+from stages.scoring.score_matrix import positions
 
 # People who look alike in colour are somewhat alike in shape too.
 _CHANNEL_CORRELATION = 0.3

@@ -15,10 +15,10 @@ from pathlib import Path
 
 import numpy as np
 
+from stages.core.files import private_folder
+from stages.core.hashing import digest
 from stages.errors import RgbdError
-from stages.files import private_folder
 from stages.gallery.model import Model
-from stages.hashing import digest
 
 FORMAT_VERSION = 1
 FILE_NAME = "gallery.sqlite"

@@ -11,7 +11,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from stages.scoring.trial import spaced
+from stages.scoring.score_matrix import spaced
 
 _MAX_TEMPLATES = 500
 _LIMIT = 1 - 1e-6

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 Limits = tuple[float, float]
-Rule = Literal["face", "histogram", "percentile", "none"]
+TruncationRule = Literal["face", "histogram", "percentile", "none"]
 
 PEAK_PIXELS = 50
 MAX_BINS = 1 << 20
@@ -39,7 +39,7 @@ def percentile_limits(depth: np.ndarray) -> Limits | None:
     return float(near), float(far)
 
 
-def limits_by(rule: Rule, depth: np.ndarray, bin_width: float) -> Limits | None:
+def limits_by(rule: TruncationRule, depth: np.ndarray, bin_width: float) -> Limits | None:
     """The limits of a whole frame under a paper's rule; under any other, limits that keep all."""
     if rule == "histogram":
         return histogram_limits(depth, bin_width)

@@ -9,10 +9,10 @@ from http.client import HTTPException
 from pathlib import Path
 from typing import Literal
 
+from stages.core.hashing import file_sha256
 from stages.errors import ModelError
-from stages.hashing import file_sha256
-from stages.models.imports import import_onnxruntime
-from stages.models.signature import Signature, read_signature
+from stages.models.runtime.imports import import_onnxruntime
+from stages.models.runtime.signature import Signature, read_signature
 
 log = logging.getLogger(__name__)
 

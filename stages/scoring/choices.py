@@ -4,5 +4,5 @@ from typing import Literal
 
 ScoreKind = Literal["cosine", "pearson"]
 TemplateKind = Literal["max", "mean"]
-Rule = Literal["auto", "accuracy", "sum", "weighted", "max", "product", "logistic"]
+FusionRule = Literal["auto", "accuracy", "sum", "weighted", "max", "product", "logistic"]
 Normalisation = Literal["none", "z", "minmax"]

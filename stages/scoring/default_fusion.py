@@ -12,9 +12,9 @@ from statistics import NormalDist
 
 import numpy as np
 
+from stages.core.table import Table
 from stages.scoring.fusion import Channels, shares, weighted_mean
 from stages.scoring.reliability import reliability
-from stages.shards.table import Table
 
 _MIN_COHORT, _MAX_COHORT = 5, 256
 _DEPTH_TRUST = 0.25

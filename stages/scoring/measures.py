@@ -1,4 +1,4 @@
-"""Which rates are measured, and their values for one channel of one trial."""
+"""Which rates are measured, and their values for one channel of one score matrix."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -60,8 +60,8 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class Meter:
-    """Measures one channel of a trial.
+class RateEstimator:
+    """Measures one channel of a score matrix.
 
     Attributes:
         probe_units: The resampler's unit of each probe's subject.

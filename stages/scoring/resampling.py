@@ -6,7 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from stages.scoring.metrics import Roc
-from stages.scoring.trial import positions
+from stages.scoring.score_matrix import positions
 
 CONFIDENCE = 0.95
 _MAX_UNITS = 2000  # More subjects than this are drawn in fixed groups.

@@ -1,4 +1,4 @@
-"""One pass over a trial's scores, which keeps all that any metric needs of them."""
+"""One pass over a score matrix's scores, which keeps all that any metric needs of them."""
 
 import math
 from dataclasses import dataclass
@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from stages.parallel import map_ordered
+from stages.core.parallel import map_ordered
+from stages.core.table import Table, concatenate
 from stages.scoring.metrics import Roc, genuine_scores
-from stages.scoring.trial import Trial
-from stages.shards.table import Table, concatenate
+from stages.scoring.score_matrix import ScoreMatrix
 
-# Of a large trial's impostor scores, about this many of the highest are kept, and as many others.
+# Of a large matrix's impostor scores, about this many of the highest are kept, and as many others.
 KEPT_IMPOSTORS = 2_000_000
 
 
@@ -57,17 +57,17 @@ class Tally:
         return Roc(self.probes["rival"][self.searches], self.identified[mated])
 
 
-def tally(trial: Trial, workers: int = 1) -> dict[str, Tally]:
+def tally(matrix: ScoreMatrix, workers: int = 1) -> dict[str, Tally]:
     """Each channel's tally."""
-    cuts, stride = _thinning(trial)
-    count = partial(_count_block, trial, cuts, stride)
-    if trial.large and workers > 1:
+    cuts, stride = _thinning(matrix)
+    count = partial(_count_block, matrix, cuts, stride)
+    if matrix.large and workers > 1:
         from threadpoolctl import threadpool_limits
 
         with threadpool_limits(1):
-            blocks = list(map_ordered(count, trial.blocks(), workers))
+            blocks = list(map_ordered(count, matrix.blocks(), workers))
     else:
-        blocks = list(map(count, trial.blocks()))
+        blocks = list(map(count, matrix.blocks()))
     tallies = {}
     for name, cut in cuts.items():
         probes, impostors = zip(*(block.pop(name) for block in blocks), strict=True)
@@ -75,37 +75,37 @@ def tally(trial: Trial, workers: int = 1) -> dict[str, Tally]:
     return tallies
 
 
-def _thinning(trial: Trial) -> tuple[dict[str, float], int]:
+def _thinning(matrix: ScoreMatrix) -> tuple[dict[str, float], int]:
     """Each channel's cut, and the stride of the sample below it, which visits every column."""
-    if not trial.large or trial.compared is not None:
-        return dict.fromkeys(trial.names, -np.inf), 1
-    stride = math.prod(trial.shape) // KEPT_IMPOSTORS
-    while math.gcd(stride, trial.shape[1]) > 1:
+    if not matrix.large or matrix.compared is not None:
+        return dict.fromkeys(matrix.names, -np.inf), 1
+    stride = math.prod(matrix.shape) // KEPT_IMPOSTORS
+    while math.gcd(stride, matrix.shape[1]) > 1:
         stride += 1
-    rows = trial.spaced_rows()
+    rows = matrix.spaced_rows()
     cuts = {}
-    for name, scores in trial.scores(rows).items():
-        impostor = scores[trial.truth[rows, None] != np.arange(trial.shape[1])]
+    for name, scores in matrix.scores(rows).items():
+        impostor = scores[matrix.truth[rows, None] != np.arange(matrix.shape[1])]
         cuts[name] = float(np.sort(np.fmax(impostor, -np.inf))[-1 - len(impostor) // stride])
     return cuts, stride
 
 
 def _count_block(
-    trial: Trial, cuts: dict[str, float], stride: int, rows: slice
+    matrix: ScoreMatrix, cuts: dict[str, float], stride: int, rows: slice
 ) -> dict[str, tuple[Table, Table]]:
-    truth, width = trial.truth[rows], trial.shape[1]
+    truth, width = matrix.truth[rows], matrix.shape[1]
     mated = truth >= 0
-    if trial.compared is None:
+    if matrix.compared is None:
         wanted, pairs = np.ones((len(truth), width), bool), np.full(len(truth), width)
     else:
-        wanted, pairs = trial.compared[rows].copy(), trial.compared[rows].sum(axis=1)
+        wanted, pairs = matrix.compared[rows].copy(), matrix.compared[rows].sum(axis=1)
         mated &= wanted[np.arange(len(truth)), truth]
     own = np.flatnonzero(mated), truth[mated]
     wanted[own] = False
     sample = np.arange(-rows.start * width % stride, wanted.size, stride)
     sample = sample[wanted.ravel()[sample]]
 
-    counted, channels = {}, trial.scores(rows)
+    counted, channels = {}, matrix.scores(rows)
     genuines = [np.fmax(genuine_scores(scores, truth), -np.inf) for scores in channels.values()]
     for (name, scores), genuine in zip(channels.items(), genuines, strict=True):
         others = np.require(scores, None, ["C", "O", "W"])  # Copies only a view of stored scores.

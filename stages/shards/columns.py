@@ -5,12 +5,12 @@ from typing import Any
 import cv2
 import numpy as np
 
+from stages.core.table import MODALITIES, Row, Table
 from stages.errors import CaptureError
+from stages.formats.images import decode_colour, decode_depth
 from stages.geometry.camera import Camera
 from stages.geometry.crop import Crop
 from stages.geometry.frame import Frame
-from stages.images import decode_colour, decode_depth
-from stages.shards.table import MODALITIES, Row, Table
 
 CROP_DEPTH_SCALE = 0.1
 MAX_CROP_DEPTH = np.iinfo(np.uint16).max * CROP_DEPTH_SCALE

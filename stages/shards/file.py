@@ -17,11 +17,11 @@ import h5py
 import numpy as np
 from h5py import h5d, h5p, h5s, h5t
 
+from stages.core.files import replacing
+from stages.core.hashing import digest
+from stages.core.table import Table
 from stages.errors import ShardError
-from stages.files import replacing
-from stages.hashing import digest
 from stages.shards.provenance import Step, recipe_of
-from stages.shards.table import Table
 
 FORMAT_VERSION = 1
 SUFFIX = ".h5"

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from stages.datasets.protocols import AUGMENTED
+from stages.core.table import AUGMENTED, Table, take
 from stages.shards.file import SUFFIX, Shard
 from stages.shards.sets import MANIFEST_PATTERN, ShardSet
-from stages.shards.table import Table, take
 
 
 def work_folder_of(shard: Path) -> Path:

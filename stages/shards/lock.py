@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from stages.core.files import private_folder
 from stages.errors import RgbdError
-from stages.files import private_folder
 
 LOCK_FILE = ".rgbd-lock"
 

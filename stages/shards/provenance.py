@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from stages.hashing import digest
+from stages.core.hashing import digest
 
 
 @dataclass(frozen=True)

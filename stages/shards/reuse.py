@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from stages.core.parallel import Lazy
+from stages.core.table import Table, is_label, take
 from stages.errors import ShardError
-from stages.parallel import Lazy
 from stages.shards.file import SUFFIX, Shard
-from stages.shards.table import Table, is_label, take
 
 
 class EarlierRows:

@@ -9,18 +9,18 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from stages.cluster import map_on_cluster
+from stages.core.cluster import map_on_cluster
+from stages.core.parallel import map_ordered
+from stages.core.table import MODALITIES, QUALITY, Table, concatenate, labels_of, length, take
 from stages.errors import ShardError
-from stages.parallel import map_ordered
 from stages.settings import Settings
 from stages.shards.file import Header, Shard
 from stages.shards.lock import working_in
 from stages.shards.provenance import Step
 from stages.shards.reuse import EarlierRows
 from stages.shards.sets import CHECKPOINT_SUFFIX, ShardSet, require_kind
-from stages.shards.store import folder_for, obtain
-from stages.shards.stream import Production, Source, Stream
-from stages.shards.table import MODALITIES, QUALITY, Table, concatenate, labels_of, length, take
+from stages.shards.store import folder_for, load_or_write
+from stages.shards.stream import FileGenerator, Source, Stream
 
 log = logging.getLogger(__name__)
 Task = TypeVar("Task")
@@ -62,7 +62,7 @@ def map_rows(work: RowWork, source: Source, settings: Settings) -> Stream:
             table = labels_of(rows) | _complete(work, rows, reused) | quality
             return table, describe_rows(table, known=before.facts["failures"])
 
-        return obtain(settings.work, header, make)
+        return load_or_write(settings.work, header, make)
 
     return Stream(produce(process, incoming, incoming.finish, settings))
 
@@ -72,7 +72,7 @@ def produce(
     tasks: Iterable[Task],
     origin: Callable[[], ShardSet],
     settings: Settings,
-) -> Production:
+) -> FileGenerator:
     """Make one shard per task, in parallel, and then the manifest of them all.
 
     The new set takes its dataset from `origin()`, which is called once all tasks are read.

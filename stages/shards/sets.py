@@ -8,12 +8,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from stages.core.files import replacing
+from stages.core.hashing import digest
+from stages.core.table import Table, concatenate
 from stages.errors import ShardError
-from stages.files import replacing
-from stages.hashing import digest
 from stages.shards.file import SUFFIX, Header, Shard
 from stages.shards.provenance import Step, merge_steps
-from stages.shards.table import Table, concatenate
 
 FORMAT_VERSION = 1
 MANIFEST_PATTERN = "set-*.json"

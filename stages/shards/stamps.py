@@ -10,8 +10,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from stages.files import replacing
-from stages.hashing import digest
+from stages.core.files import replacing
+from stages.core.hashing import digest
 from stages.shards.file import SUFFIX, Shard
 from stages.shards.store import stored_at
 

@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from stages.core.files import private_folder
+from stages.core.table import Table
 from stages.errors import ShardError
-from stages.files import private_folder
 from stages.shards.file import SUFFIX, Header, Shard, write_shard
 from stages.shards.provenance import recipe_of
-from stages.shards.table import Table
 
 
 def folder_for(work: Path, header: Header) -> Path:
@@ -29,7 +29,9 @@ def stored_at(path: Path) -> Shard | None:
     return None
 
 
-def obtain(work: Path, header: Header, make: Callable[[], tuple[Table, dict[str, Any]]]) -> Shard:
+def load_or_write(
+    work: Path, header: Header, make: Callable[[], tuple[Table, dict[str, Any]]]
+) -> Shard:
     """The shard with this header's key: the stored one, or else one of `make`'s rows and facts."""
     path = folder_for(work, header) / f"{header.key}{SUFFIX}"
     if stored := stored_at(path):

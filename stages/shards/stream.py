@@ -7,7 +7,7 @@ from pathlib import Path
 
 from stages.shards.sets import ShardSet, group_into_sets, merge_sets, only_manifest_in
 
-Production = Generator[Path, None, list[ShardSet]]
+FileGenerator = Generator[Path, None, list[ShardSet]]
 
 
 class Stream:
@@ -19,7 +19,7 @@ class Stream:
         crops = align(preprocess("folder", root="captures")).finish()
     """
 
-    def __init__(self, production: Production) -> None:
+    def __init__(self, production: FileGenerator) -> None:
         self._production = production
         self._files: list[Path] = []
         self._sets: list[ShardSet] | None = None
@@ -30,7 +30,7 @@ class Stream:
         """A stream of a set, or of the paths of shards, manifests and the folders of sets."""
         if isinstance(source, Stream):
             return source
-        if isinstance(source, ShardSet | Claim | str | PathLike):
+        if isinstance(source, ShardSet | ManifestRef | str | PathLike):
             return cls(_listed([source]))
         return cls(_listed(source))
 
@@ -65,22 +65,22 @@ class Stream:
 
 
 @dataclass(frozen=True)
-class Claim:
+class ManifestRef:
     """An entry which brings no files, but says that those given are the set of this manifest."""
 
     manifest: Path
 
 
-Entry = Stream | ShardSet | Claim | str | PathLike[str]
+Entry = Stream | ShardSet | ManifestRef | str | PathLike[str]
 Source = Entry | Iterable[Entry]
 
 
-def _listed(entries: Iterable[Entry]) -> Production:
+def _listed(entries: Iterable[Entry]) -> FileGenerator:
     seen: dict[Path, None] = {}
     claimed: list[ShardSet] = []
 
     def files_of(entry: Entry) -> Iterator[Path]:
-        if isinstance(entry, Claim):
+        if isinstance(entry, ManifestRef):
             claimed.append(ShardSet.load(entry.manifest))
         elif isinstance(entry, Stream):
             yield from entry

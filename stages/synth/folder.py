@@ -9,8 +9,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from stages.core.parallel import map_ordered
 from stages.errors import RgbdError, UsageError
-from stages.parallel import map_ordered
 from stages.settings import default_jobs
 from stages.synth.face_model import FaceModel
 from stages.synth.ledger import Ledger

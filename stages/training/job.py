@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from stages.core.hashing import digest
+from stages.core.table import Table
 from stages.errors import ModelError
-from stages.hashing import digest
 from stages.models.depth.embedder import DepthEmbedder
 from stages.models.networks.checkpoint import Checkpoint
 from stages.shards.file import Header
 from stages.shards.provenance import Step
 from stages.shards.sets import CHECKPOINT_SUFFIX, ShardSet
 from stages.shards.store import folder_for
-from stages.shards.table import Table
 from stages.training.augmentation import Augmentation
 from stages.training.recipe import Recipe
 from stages.training.rows import Fold, Selection

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import torch
 
+from stages.core.files import replacing
 from stages.errors import ModelError
-from stages.files import replacing
 from stages.models.networks.tensors import damaged, load_tensors, read_about, save_tensors
 from stages.training.loop import Loop, Progress
 

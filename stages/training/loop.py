@@ -14,10 +14,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from stages.core.parallel import map_ordered
 from stages.errors import RgbdError
 from stages.models.networks.devices import half_precision, moved, staged
 from stages.models.networks.network import Network
-from stages.parallel import map_ordered
 from stages.training.ranks import Ranks
 from stages.training.samples import Samples, in_order
 from stages.training.schedule import Schedule

@@ -6,8 +6,8 @@ from typing import Any, Literal, get_args
 
 from stages.errors import UsageError
 from stages.models.networks.backbones import entry_of
-from stages.models.networks.design import Design, Method, flag
-from stages.models.networks.start import RANDOM, Start
+from stages.models.networks.design import Method, NetworkConfig, flag
+from stages.models.networks.start import RANDOM, InitialWeights
 from stages.training.augmentation import Augmentation
 from stages.training.schedule import Schedule
 
@@ -67,7 +67,7 @@ _FOREIGN = {
     "attention": {"fusion", "features", "auxiliary_weight"},
     "complementary": _ATTENTION_ONLY,
     "common": _ATTENTION_ONLY | {"fusion", "siamese", "depth_backbone"},
-    "embedder": {field.name for field in fields(Design)} - {"margin"} | {"weights"},
+    "embedder": {field.name for field in fields(NetworkConfig)} - {"margin"} | {"weights"},
 }
 
 
@@ -75,10 +75,10 @@ _FOREIGN = {
 class Recipe:
     """All choices of one training run but its data and its seed."""
 
-    design: Design
+    design: NetworkConfig
     schedule: Schedule
     augmentation: Augmentation
-    start: Start
+    start: InitialWeights
     preset: Preset
     size: Size
 
@@ -117,10 +117,12 @@ def make_recipe(
     if preset == "authors-code" and method != "attention":
         raise UsageError("--preset authors-code is for attention: Zhang et al. released no code")
     changes = {name: value for name, value in (options or {}).items() if value is not None}
-    known = {field.name for kind in (Design, Schedule, Augmentation) for field in fields(kind)}
+    known = {
+        field.name for kind in (NetworkConfig, Schedule, Augmentation) for field in fields(kind)
+    }
     for name in changes.keys() - ((known | {"weights"}) - _FOREIGN[method] - {"method", "preset"}):
         raise UsageError(f"{flag(name)} is not an option of --method {method}")
-    named = Start(str(changes.pop("weights"))) if "weights" in changes else None
+    named = InitialWeights(str(changes.pop("weights"))) if "weights" in changes else None
 
     values: dict[str, Any] = {"method": method} | _FULL[method]
     implied = named.implied() if named else {}
@@ -131,10 +133,12 @@ def make_recipe(
         if not (named and named.checkpoint):
             implied.pop("normalise", None)  # The code only divides by 255, whatever the weights.
     if size == "small":
-        values["head"] = [width // _SMALL_HEAD_DIVISOR for width in values.get("head", Design.head)]
+        values["head"] = [
+            width // _SMALL_HEAD_DIVISOR for width in values.get("head", NetworkConfig.head)
+        ]
     if changes.get("fusion") == "four-channel":
         values["depth_encoding"] = "grey"
-    entry = entry_of((values | implied | changes).get("backbone", Design.backbone))
+    entry = entry_of((values | implied | changes).get("backbone", NetworkConfig.backbone))
     if size == "small":
         values |= {"narrow": entry.narrow, "input_size": entry.small_input}
     elif entry.full_input:
@@ -143,8 +147,11 @@ def make_recipe(
         values |= {"epochs": None, "steps": None}
     values |= implied | changes
 
-    design, schedule = Design(**_own(Design, values)), Schedule(**_own(Schedule, values))
-    start = named or Start(entry.weights if design.narrow == 1 else RANDOM)
+    design, schedule = (
+        NetworkConfig(**_own(NetworkConfig, values)),
+        Schedule(**_own(Schedule, values)),
+    )
+    start = named or InitialWeights(entry.weights if design.narrow == 1 else RANDOM)
     if schedule.freeze and start.random and not (design.relief and design.modality == "depth"):
         raise UsageError("--freeze would keep random weights: give --weights too")
     return Recipe(design, schedule, Augmentation.of(preset, values), start, preset, size)

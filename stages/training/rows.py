@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stages.datasets.protocols import Protocol, is_needed
+from stages.core.hashing import digest
+from stages.core.table import Table
 from stages.errors import RgbdError
-from stages.hashing import digest
+from stages.protocols.splits import Protocol, is_needed
 from stages.shards.file import Shard
 from stages.shards.sets import ShardSet
-from stages.shards.table import Table
 from stages.training.augmentation import SOURCE
 
 log = logging.getLogger(__name__)

@@ -8,13 +8,13 @@ from typing import Protocol
 
 import numpy as np
 
-from stages.models.networks.design import Design
+from stages.core.parallel import map_ordered
+from stages.core.table import Table, rows_of, take
+from stages.models.networks.design import NetworkConfig
 from stages.models.networks.inputs import Cutter
-from stages.parallel import map_ordered
 from stages.shards.columns import crop_from_row
 from stages.shards.file import Shard
 from stages.shards.sets import ShardSet
-from stages.shards.table import Table, rows_of, take
 from stages.training.augmentation import Augmentation
 from stages.training.rows import rows_by_shard
 
@@ -61,7 +61,7 @@ class CropSamples:
         crops: ShardSet,
         rows: np.ndarray,
         classes: np.ndarray,
-        design: Design,
+        design: NetworkConfig,
         augmentation: Augmentation,
         seed: int,
         folder: Path,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stages.models.imports import import_numba
+from stages.models.runtime.imports import import_numba
 
 ROWS, COLUMNS = 64, 80
 CENTRE = (0.0, -10.0, -15.0)
@@ -24,7 +24,7 @@ compiled = import_numba().njit(
 )
 
 
-class Template(NamedTuple):
+class MeanFace(NamedTuple):
     """The average face on the chart, and the main ways in which faces differ from it."""
 
     cells: np.ndarray
@@ -34,10 +34,10 @@ class Template(NamedTuple):
 
 
 @cache
-def load_template(file: Path) -> Template:
+def load_template(file: Path) -> MeanFace:
     """The template stored in a file."""
     with np.load(file, allow_pickle=False) as stored:
-        return Template(stored["cells"].astype(np.float32), stored["landmarks"].astype(float))
+        return MeanFace(stored["cells"].astype(np.float32), stored["landmarks"].astype(float))
 
 
 @compiled

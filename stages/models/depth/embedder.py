@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from stages.core.hashing import file_sha256
+from stages.core.parallel import Lazy
 from stages.geometry.crop import Crop
-from stages.hashing import file_sha256
 from stages.models.depth.weights import EMBEDDER, TEMPLATE, weights_file
-from stages.models.runtime import Session
-from stages.parallel import Lazy
+from stages.models.runtime.sessions import Session
 
 BATCH = 16
 
@@ -40,11 +40,11 @@ def relief_images(crops: Sequence[Crop]) -> np.ndarray:
     """The network's input, int8 (n, 2, 64, 80); all 0 for a crop with too little depth."""
     # Imported here, so that only a process that embeds depth pays for loading Numba.
     from stages.models.depth.chart import COLUMNS, ROWS, load_template
-    from stages.models.depth.relief import relief_of
+    from stages.models.depth.height_map import height_map_of
 
     template = load_template(weights_file(TEMPLATE))
     images = np.zeros((len(crops), 2, ROWS, COLUMNS), np.int8)
     for image, crop in zip(images, crops, strict=True):
-        if relief := relief_of(crop, template):
+        if relief := height_map_of(crop, template):
             image[:] = relief.image
     return images

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stages.models.depth.chart import COLUMNS, ROWS, Template, compiled, locate
+from stages.models.depth.chart import COLUMNS, ROWS, MeanFace, compiled, locate
 
 POSE = 8
 """Unknowns: three turns, three shifts, and the logarithms of the scale across and in depth."""
@@ -46,7 +46,7 @@ class Pose(NamedTuple):
     """From 0 to 1: the share of the points that lie on the face."""
 
 
-def fit(points: np.ndarray, marks: np.ndarray, template: Template, doubt: np.ndarray) -> Pose:
+def fit(points: np.ndarray, marks: np.ndarray, template: MeanFace, scale_sigma: np.ndarray) -> Pose:
     """The pose of the head in points (3, n) of a view that looks along Z at the face.
 
     `marks` (5, 2) are the landmarks' X and Y. `doubt` is the standard deviation of the logarithm
@@ -57,7 +57,7 @@ def fit(points: np.ndarray, marks: np.ndarray, template: Template, doubt: np.nda
     def descend(
         state: np.ndarray, on: np.ndarray, reaches: tuple[float, ...], shapes: int
     ) -> float:
-        return _descend(state, on, marks, *template, doubt, np.array(reaches), shapes)
+        return _descend(state, on, marks, *template, scale_sigma, np.array(reaches), shapes)
 
     state = max(_starts(few, marks, template), key=lambda start: descend(start, few, ROUGH_MM, 0))
     descend(state, few, CLOSE_MM, 0)
@@ -65,7 +65,7 @@ def fit(points: np.ndarray, marks: np.ndarray, template: Template, doubt: np.nda
     return Pose(state[:3], state[3], state[4], merit)
 
 
-def _starts(points: np.ndarray, marks: np.ndarray, template: Template) -> np.ndarray:
+def _starts(points: np.ndarray, marks: np.ndarray, template: MeanFace) -> np.ndarray:
     """States (starts, 5, 3) that put the template's landmarks on the given ones.
 
     A state is the rows of a turn, a shift, and the scales.
@@ -108,7 +108,7 @@ def _descend(
     marks: np.ndarray,
     cells: np.ndarray,
     template_marks: np.ndarray,
-    doubt: np.ndarray,
+    scale_sigma: np.ndarray,
     reaches: np.ndarray,
     shapes: int,
 ) -> float:
@@ -130,8 +130,8 @@ def _descend(
             system[k, k] += 10
             system[3 + k, 3 + k] += 1e-3
         for k in range(2):
-            system[6 + k, 6 + k] += 1 / (doubt[k] * doubt[k])
-            system[6 + k, unknowns] += np.log(state[4, 1 + k]) / (doubt[k] * doubt[k])
+            system[6 + k, 6 + k] += 1 / (scale_sigma[k] * scale_sigma[k])
+            system[6 + k, unknowns] += np.log(state[4, 1 + k]) / (scale_sigma[k] * scale_sigma[k])
         for k in range(shapes):
             system[POSE + k, POSE + k] += 1
             system[POSE + k, unknowns] += shape[k]

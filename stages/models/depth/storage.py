@@ -9,7 +9,7 @@ from onnx import numpy_helper
 
 from stages.models.depth.networks import ReliefNet
 from stages.models.depth.weights import EMBEDDER, weights_file
-from stages.models.tracing import trace
+from stages.models.runtime.tracing import trace
 
 HALVED = ".half"
 

@@ -6,14 +6,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from stages.models.networks.design import Design
+from stages.models.networks.design import NetworkConfig
 from stages.models.networks.network import Classifier, Network, Output, pool
 
 
 class MapAttention(nn.Module):
     """Equations 2 and 3: one weight for each feature map, as (n, maps, 1, 1)."""
 
-    def __init__(self, design: Design, maps: int, positions: int) -> None:
+    def __init__(self, design: NetworkConfig, maps: int, positions: int) -> None:
         super().__init__()
         self._design = design
         self._per_map = design.map_attention == "lstm" and design.lstm_steps == "maps"
@@ -49,7 +49,7 @@ class MapAttention(nn.Module):
 class SpatialAttention(nn.Module):
     """Equations 5 and 6: one weight for each position, as (n, 1, side, side)."""
 
-    def __init__(self, design: Design, side: int) -> None:
+    def __init__(self, design: NetworkConfig, side: int) -> None:
         super().__init__()
         self._side, self._max_only = side, design.spatial_attention == "dense-max"
         self._gate = "softmax" if self._max_only else design.gate
@@ -76,7 +76,7 @@ class AttentionNetwork(Network):
     that a result shows what either modality gives before they are joined.
     """
 
-    def __init__(self, design: Design, classes: int) -> None:
+    def __init__(self, design: NetworkConfig, classes: int) -> None:
         super().__init__(design, shared=design.siamese)
         shapes = [self.trunk(name).shapes[-1] for name in design.modalities]
         self._widths, self._side = [shape[0] for shape in shapes], shapes[0][-1]

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from stages.core.hashing import file_sha256
 from stages.errors import ModelError, UsageError
-from stages.hashing import file_sha256
-from stages.models.networks.design import Design
+from stages.models.networks.design import NetworkConfig
 from stages.models.networks.tensors import load_tensors, read_about, save_tensors
 
 _SEEN = "captures/"
@@ -35,7 +35,7 @@ class Record:
     """
 
     key: str
-    design: Design
+    design: NetworkConfig
     subjects: list[str]
     closed: bool
     dataset: str
@@ -65,7 +65,9 @@ class Checkpoint(Record):
             )
         try:
             stored = about["checkpoint"]
-            return cls(**stored | {"design": Design(**stored["design"])}, path=path, _about=about)
+            return cls(
+                **stored | {"design": NetworkConfig(**stored["design"])}, path=path, _about=about
+            )
         except (KeyError, TypeError, UsageError) as error:
             raise ModelError(f"{path} is not a checkpoint that this release can read") from error
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from stages.models.networks.backbones.base import convolution
-from stages.models.networks.design import Design
+from stages.models.networks.design import NetworkConfig
 from stages.models.networks.network import POOLED_SIDE, Classifier, Network, Output, Trunk, pool
 
 _LOSSES = ("loss1", "loss2", "loss3")
@@ -15,7 +15,7 @@ _LOSSES = ("loss1", "loss2", "loss3")
 class Branch(nn.Module):
     """One of losses 1 to 3, after its pooling: a 1x1 convolution, FC1024 and a classifier."""
 
-    def __init__(self, design: Design, shape: tuple[int, ...], classes: int) -> None:
+    def __init__(self, design: NetworkConfig, shape: tuple[int, ...], classes: int) -> None:
         super().__init__()
         width, side = shape[0], min(shape[-1], POOLED_SIDE)
         self.reduce: nn.Module = nn.Identity()
@@ -35,7 +35,7 @@ class Branch(nn.Module):
 class JointUnit(nn.Module):
     """Loss 4 (Fig. 5): FC1536 is a part from each stream, and the average of one from both."""
 
-    def __init__(self, design: Design, classes: int) -> None:
+    def __init__(self, design: NetworkConfig, classes: int) -> None:
         super().__init__()
         part = design.features // 2
         self.colour_own, self.colour_shared, self.depth_own, self.depth_shared = (
@@ -58,7 +58,7 @@ class ComplementaryNetwork(Network):
     The baselines are the same without loss 4, and one stream on four channels.
     """
 
-    def __init__(self, design: Design, classes: int) -> None:
+    def __init__(self, design: NetworkConfig, classes: int) -> None:
         super().__init__(design, shared=design.stacked or design.siamese, fc6=True)
         self.branches = nn.ModuleDict()
         for channel in design.channels:
@@ -89,7 +89,7 @@ class CommonNetwork(Network):
     An image's features are those of the FC layers of losses 1 and 2, side by side.
     """
 
-    def __init__(self, design: Design, classes: int) -> None:
+    def __init__(self, design: NetworkConfig, classes: int) -> None:
         super().__init__(design, shared=True, fc6=True)
         self.branches = nn.ModuleDict(_branches(design, self.trunk("shared"), classes))
 
@@ -111,7 +111,9 @@ def _dense(inputs: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(nn.Linear(inputs, outputs, bias=False), nn.BatchNorm1d(outputs))
 
 
-def _branches(design: Design, trunk: Trunk, classes: int, prefix: str = "") -> dict[str, Branch]:
+def _branches(
+    design: NetworkConfig, trunk: Trunk, classes: int, prefix: str = ""
+) -> dict[str, Branch]:
     shapes = zip(_LOSSES, trunk.shapes, strict=True)
     return {prefix + name: Branch(design, shape, classes) for name, shape in shapes}
 

@@ -30,7 +30,7 @@ _RANGES = {
 
 
 @dataclass(frozen=True)
-class Design:
+class NetworkConfig:
     """A network. The defaults are the papers' own; docs/papers.md explains each choice.
 
     Attributes:

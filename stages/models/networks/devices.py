@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from stages.errors import ModelError
-from stages.models.device import choose_gpu
+from stages.models.runtime.device import choose_gpu
 
 log = logging.getLogger(__name__)
 

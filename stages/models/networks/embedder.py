@@ -6,14 +6,14 @@ from typing import Self
 from torch import Tensor, nn
 
 from stages.models.depth.networks import ReliefNet
-from stages.models.networks.design import Design
+from stages.models.networks.design import NetworkConfig
 from stages.models.networks.network import Classifier, Network, Output, ReliefTrunk
 
 
 class EmbedderNetwork(Network):
     """Its batch norms keep their statistics, which a few people's would only make worse."""
 
-    def __init__(self, design: Design, classes: int) -> None:
+    def __init__(self, design: NetworkConfig, classes: int) -> None:
         super().__init__(design, shared=False)
         self.head = ReliefNet()
         self.head.features = nn.Sequential()  # They are the trunk.

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from stages.core.table import Table
 from stages.geometry import warp
 from stages.geometry.crop import Crop
 from stages.geometry.projective import face_span, plane_to_pixels, project_colour, project_depth
 from stages.geometry.truncation import stretch
 from stages.models.depth.embedder import relief_images
-from stages.models.networks.design import Design
-from stages.shards.table import Table
+from stages.models.networks.design import NetworkConfig
 
 RELIEF_SHAPE = (2, 64, 80)
 
@@ -23,7 +23,7 @@ class Cutter:
     to the input's resolution, and `cut` warps them and drops the margin.
     """
 
-    def __init__(self, design: Design, crop_size: int) -> None:
+    def __init__(self, design: NetworkConfig, crop_size: int) -> None:
         self._design = design
         size, span = design.input_size, face_span(crop_size)
         scale = min(size / span, 1)
@@ -78,13 +78,13 @@ class Cutter:
         return inputs
 
 
-def cut_inputs(design: Design, crops: Sequence[Crop]) -> list[np.ndarray]:
+def cut_inputs(design: NetworkConfig, crops: Sequence[Crop]) -> list[np.ndarray]:
     """The inputs for crops of one size, one batch for each of the design's modalities."""
     cutter = Cutter(design, crops[0].size)
     return cutter.cut(cutter.reduce(crops), np.tile(np.eye(3), (len(crops), 1, 1)))
 
 
-def example_inputs(design: Design, count: int) -> list[np.ndarray]:
+def example_inputs(design: NetworkConfig, count: int) -> list[np.ndarray]:
     """Noise in the shape of `count` captures' inputs."""
     rng, side = np.random.default_rng(count), design.input_size
     return [

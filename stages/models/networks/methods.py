@@ -9,11 +9,11 @@ from stages.errors import ModelError, UsageError
 from stages.models.networks.attention import AttentionNetwork
 from stages.models.networks.checkpoint import Checkpoint
 from stages.models.networks.complementary import CommonNetwork, ComplementaryNetwork
-from stages.models.networks.design import Design
+from stages.models.networks.design import NetworkConfig
 from stages.models.networks.embedder import EmbedderNetwork
 from stages.models.networks.network import Network
 
-METHODS: dict[str, Callable[[Design, int], Network]] = {
+METHODS: dict[str, Callable[[NetworkConfig, int], Network]] = {
     "attention": AttentionNetwork,
     "complementary": ComplementaryNetwork,
     "common": CommonNetwork,
@@ -21,7 +21,7 @@ METHODS: dict[str, Callable[[Design, int], Network]] = {
 }
 
 
-def build_network(design: Design, classes: int) -> Network:
+def build_network(design: NetworkConfig, classes: int) -> Network:
     """A design's network for this many subjects, with random weights."""
     return METHODS[design.method](design, classes)
 

@@ -11,7 +11,7 @@ from stages.errors import UsageError
 from stages.models.depth.networks import ReliefNet
 from stages.models.networks.backbones import build_backbone
 from stages.models.networks.backbones.base import Backbone, tapped
-from stages.models.networks.design import Design
+from stages.models.networks.design import NetworkConfig
 from stages.models.networks.inputs import RELIEF_SHAPE
 
 MARGIN_SCALE = 30.0
@@ -50,7 +50,7 @@ class ImageTrunk(Trunk):
 
     backbone: Backbone
 
-    def __init__(self, design: Design, fc6: bool = False) -> None:
+    def __init__(self, design: NetworkConfig, fc6: bool = False) -> None:
         super().__init__()
         mean, deviation = (
             (*values, sum(values) / 3) if design.stacked else values
@@ -72,7 +72,7 @@ class ImageTrunk(Trunk):
         images = images.permute(0, 3, 1, 2)
         return self.backbone(_edges(images) if self._edges else images)
 
-    def _measure(self, design: Design) -> list[tuple[int, ...]]:
+    def _measure(self, design: NetworkConfig) -> list[tuple[int, ...]]:
         side = design.input_size
         try:
             maps = self.eval()(torch.zeros(0, side, side, len(self.mean)))
@@ -106,7 +106,7 @@ class ReliefTrunk(Trunk):
 class Classifier(nn.Linear):
     """The last layer. For a margin loss its logits are scaled cosines."""
 
-    def __init__(self, features: int, classes: int, design: Design) -> None:
+    def __init__(self, features: int, classes: int, design: NetworkConfig) -> None:
         super().__init__(features, classes, bias=not design.margin)
 
     def forward(self, features: Tensor) -> Tensor:
@@ -123,7 +123,7 @@ class Network(nn.Module):
         trunks: The backbones, by the input that they take, or `shared`.
     """
 
-    def __init__(self, design: Design, shared: bool, fc6: bool = False) -> None:
+    def __init__(self, design: NetworkConfig, shared: bool, fc6: bool = False) -> None:
         super().__init__()
         self.design = design
         names = ("shared",) if shared else design.modalities

@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from stages.core.hashing import file_sha256
 from stages.errors import ModelError, UsageError
-from stages.hashing import file_sha256
 from stages.models.networks.checkpoint import Checkpoint
 from stages.models.networks.tensors import opened, read_about
 from stages.shards.sets import CHECKPOINT_SUFFIX
@@ -36,7 +36,7 @@ _PICKLES = (".pt", ".pth", ".bin", ".ckpt", ".pkl", ".tar")
 
 
 @dataclass(frozen=True)
-class Start:
+class InitialWeights:
     """What `--weights` names. A hub model is downloaded only when its tensors are needed."""
 
     name: str = RANDOM

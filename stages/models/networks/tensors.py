@@ -10,9 +10,9 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
+from stages.core.files import replacing
+from stages.core.hashing import digest
 from stages.errors import ModelError, RgbdError
-from stages.files import replacing
-from stages.hashing import digest
 
 FORMAT_VERSION = 1
 _ENTRY = "rgbd"

@@ -10,14 +10,14 @@ from torch import Tensor, nn
 from stages.errors import ModelError
 from stages.models.networks.embedder import EmbedderNetwork
 from stages.models.networks.network import Network, ReliefTrunk
-from stages.models.networks.start import KERAS_SUFFIX, Start
+from stages.models.networks.start import KERAS_SUFFIX, InitialWeights
 from stages.models.networks.tensors import opened
 
 # What timm and torchvision call FC6.
 _FC6 = ("pre_logits.fc1", "classifier.0", "classifier.1", "fc6")
 
 
-def load_start(network: Network, start: Start) -> dict[str, set[str]]:
+def load_start(network: Network, start: InitialWeights) -> dict[str, set[str]]:
     """Fill every backbone. Returns the captures behind the weights, if `train` made them."""
     if network.design.relief:
         _load_embedder(network)

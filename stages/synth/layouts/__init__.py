@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from stages.core.parallel import map_ordered
 from stages.errors import RgbdError, UsageError
-from stages.parallel import map_ordered
 from stages.settings import default_jobs
 from stages.synth.face_model import FaceModel
 from stages.synth.layouts import curtin, eurecom, iiitd, lock3dface, vap

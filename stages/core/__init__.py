@@ -1,0 +1,1 @@
+"""Files, digests, threads and tables. Nothing here knows of faces."""

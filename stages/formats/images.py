@@ -1,0 +1,203 @@
+"""Image files and `.npy` arrays as bytes: what they hold, and their pixels."""
+
+import io
+import struct
+import tokenize
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import simplejpeg
+from PIL import ExifTags, Image
+
+from stages.errors import CaptureError
+from stages.formats.png import decode_differences
+
+MAX_PIXELS = 40_000_000
+COLOURISED = (
+    "this is a colourised picture of depth, from which distances cannot be recovered; "
+    "export the 16-bit or raw depth"
+)
+_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "PPM", "WEBP")
+_JPEG_START, _ARRAY_START = b"\xff\xd8", b"\x93NUMPY"
+_ABSURD = 1e12
+_METADATA_BYTES = 32 << 10
+_BROKEN = (OSError, SyntaxError, ValueError, TypeError, EOFError, struct.error, tokenize.TokenError)
+Data = bytes | np.ndarray
+
+# Pillow warns of damaged tags and large images. What matters of that becomes a CaptureError here.
+warnings.filterwarnings("ignore", module=r"PIL\.(Image|TiffImagePlugin)$")
+
+
+class ImageInfo(NamedTuple):
+    """What an image's header says.
+
+    Attributes:
+        size: Width and height, once it is turned upright.
+        kind: `byte` or `word` for one channel of 8 or of more bits, `float`, or `colour`.
+        orientation: The EXIF code of the turn that makes it upright; 1 for none.
+    """
+
+    size: tuple[int, int]
+    kind: str
+    orientation: int = 1
+
+
+def probe(data: bytes) -> ImageInfo:
+    """Read the header and check any checksums, without decoding."""
+    if data.startswith(_ARRAY_START):
+        return describe(_array(data))
+    with _opened(data) as image:
+        check_size(*image.size)
+        orientation = _orientation(image)
+        size = image.size[::-1] if orientation > 4 else image.size
+        kinds = {"1": "byte", "L": "byte", "I": "word", "F": "float"}
+        kind = kinds.get(image.mode.partition(";")[0], "colour")
+        image.verify()
+        return ImageInfo(size, kind, orientation)
+
+
+def describe(pixels: np.ndarray) -> ImageInfo:
+    """What `probe` would say of these pixels."""
+    kind = "float" if pixels.dtype.kind == "f" else "byte" if pixels.itemsize == 1 else "word"
+    return ImageInfo((pixels.shape[1], pixels.shape[0]), "colour" if pixels.ndim == 3 else kind)
+
+
+def check_size(width: int, height: int) -> None:
+    """Raise CaptureError for an image that is empty or too large."""
+    if min(width, height) < 1:
+        raise CaptureError("the image has no pixels")
+    if width * height > MAX_PIXELS:
+        raise CaptureError(f"larger than the limit of {MAX_PIXELS:,} pixels")
+
+
+def decode_colour(data: Data) -> np.ndarray:
+    """RGB uint8 pixels, upright."""
+    if bytes(data[:6]) == _ARRAY_START:
+        pixels = np.atleast_3d(_array(data))
+        if pixels.dtype != np.uint8:
+            raise CaptureError(f"a colour array must be uint8, and this is {pixels.dtype}")
+        return pixels[..., [0, 0, 0] if pixels.shape[2] == 1 else [0, 1, 2]].copy()
+    if bytes(data[:2]) == _JPEG_START:
+        try:
+            pixels = simplejpeg.decode_jpeg(data)  # Twice as fast as OpenCV.
+        except ValueError as error:
+            raise CaptureError(f"corrupt image: {error}") from error
+    else:
+        pixels = _decode(data, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION)
+    return _as_tagged(pixels, data)
+
+
+def decode_depth(data: Data) -> np.ndarray:
+    """Upright depth in the file's own unit, as uint8, uint16 or float32, with 0 for holes."""
+    if bytes(data[:6]) == _ARRAY_START:
+        return clean_depth(_array(data))
+    if (untagged := decode_differences(np.frombuffer(data, np.uint8).data)) is not None:
+        return untagged
+    return _as_tagged(clean_depth(_decode(data, cv2.IMREAD_UNCHANGED)), data)
+
+
+def clean_depth(depth: np.ndarray) -> np.ndarray:
+    """One channel of uint8, uint16 or float32, in which what is not a positive number is 0."""
+    if depth.ndim == 3:
+        sample = depth[::4, ::4, :3]
+        shown = sample[sample.max(axis=2) > 16]
+        if len(shown) and np.ptp(shown, axis=1).mean() > 4:  # JPEG tints grey a little.
+            raise CaptureError(COLOURISED)
+        depth = np.ascontiguousarray(depth[..., 1])
+    if depth.dtype in (np.uint8, np.uint16):
+        return depth
+    with np.errstate(over="ignore", invalid="ignore"):
+        depth = depth.astype(np.float32)
+    return np.where((depth > 0) & (depth < _ABSURD), depth, np.float32(0))
+
+
+def encode_depth(depth: np.ndarray, room: int = 0) -> bytes:
+    """A file that `decode_depth` reads back exactly, compressed unless it fits `room` bytes."""
+    if depth.dtype.kind == "f":
+        words = depth.clip(0, 65535).astype(np.uint16)
+        depth = words if np.array_equal(words, depth) else depth
+    if depth.nbytes <= room:
+        method = cv2.IMWRITE_TIFF_COMPRESSION_NONE
+    elif depth.dtype.kind == "f":
+        method = cv2.IMWRITE_TIFF_COMPRESSION_ADOBE_DEFLATE
+    else:
+        return cv2.imencode(".png", depth)[1].tobytes()
+    return cv2.imencode(".tiff", depth, (cv2.IMWRITE_TIFF_COMPRESSION, method))[1].tobytes()
+
+
+def encode_colour(rgb: np.ndarray, room: int = 0) -> bytes:
+    """A file that `decode_colour` reads back exactly, compressed unless it fits `room` bytes."""
+    bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".bmp" if rgb.nbytes <= room else ".png", bgr)[1].tobytes()
+
+
+def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    """Pixels turned and mirrored as an EXIF orientation code says."""
+    if orientation == 1:
+        return pixels
+    if orientation > 4:
+        pixels = pixels.swapaxes(0, 1)
+    flips = ((), (1,), (0, 1), (0,))[(orientation - 1) % 4]
+    return np.ascontiguousarray(np.flip(pixels, flips))
+
+
+def _as_tagged(pixels: np.ndarray, data: Data) -> np.ndarray:
+    head = bytes(data[:_METADATA_BYTES])
+    if not (b"Exif" in head or b"eXIf" in head or head.startswith(b"RIFF")):  # WebP's comes last.
+        return pixels
+    with _opened(data) as image:
+        return upright(pixels, _orientation(image))
+
+
+def _orientation(image: Image.Image) -> int:
+    """The turn that decoding leaves undone. Both libraries turn a TIFF themselves."""
+    exif = Image.Exif()
+    try:
+        exif.load(image.info.get("exif", b""))
+    except _BROKEN:
+        return 1
+    code = exif.get(ExifTags.Base.Orientation)
+    return code if isinstance(code, int) and 1 <= code <= 8 else 1
+
+
+@contextmanager
+def _opened(data: Data) -> Iterator[Image.Image]:
+    try:
+        with Image.open(io.BytesIO(bytes(data)), formats=_FORMATS) as image:
+            yield image
+    except Image.UnidentifiedImageError as error:
+        raise CaptureError("not an image file" if len(data) else "the file is empty") from error
+    except Image.DecompressionBombError as error:
+        raise CaptureError(f"larger than the limit of {MAX_PIXELS:,} pixels") from error
+    except _BROKEN as error:
+        raise CaptureError(f"corrupt image: {error}") from error
+
+
+def _array(data: Data) -> np.ndarray:
+    """The pixels in a `.npy` file, with no copy. Its header is checked before any is read."""
+    file = io.BytesIO(bytes(data))
+    try:
+        old = np.lib.format.read_magic(file) == (1, 0)
+        read = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
+        shape, by_column, dtype = read(file)
+        if dtype.kind not in "uif" or len(shape) < 2 or shape[2:] not in ((), (1,), (3,), (4,)):
+            raise CaptureError(f"an array of {dtype} with the shape {shape} is not an image")
+        check_size(*shape[:2])
+        pixels = np.ndarray(shape, dtype, data, file.tell(), order="F" if by_column else "C")
+    except _BROKEN as error:
+        raise CaptureError(f"corrupt array: {error}") from error
+    return pixels[..., 0] if shape[2:] == (1,) else pixels
+
+
+def _decode(data: Data, flags: int) -> np.ndarray:
+    try:
+        image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    except cv2.error:
+        image = None
+    if image is None:
+        raise CaptureError("corrupt image: it cannot be decoded")
+    return image

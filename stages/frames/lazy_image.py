@@ -1,0 +1,42 @@
+"""One image of a capture, decoded only if something needs its pixels."""
+
+from collections.abc import Callable
+from typing import Self
+
+import numpy as np
+
+from stages.datasets.capture import Picture
+from stages.errors import CaptureError
+from stages.formats.images import decode_colour, decode_depth, describe, probe
+
+
+class LazyImage:
+    """An image file, or pixels. Raises CaptureError if the picture is neither.
+
+    Attributes:
+        file: The bytes to store as they are; None for pixels that must be encoded.
+    """
+
+    def __init__(self, picture: Picture, decode: Callable[[bytes], np.ndarray]) -> None:
+        if isinstance(picture, str):
+            raise CaptureError(picture)
+        self.file = picture if isinstance(picture, bytes) else None
+        self.info = probe(picture) if isinstance(picture, bytes) else describe(picture)
+        self._picture, self._decode = picture, decode
+
+    @classmethod
+    def colour(cls, picture: Picture) -> Self:
+        """A layer whose pixels are RGB."""
+        return cls(picture, decode_colour)
+
+    @classmethod
+    def depth(cls, picture: Picture) -> Self:
+        """A layer whose pixels are depth, in the file's own unit."""
+        return cls(picture, decode_depth)
+
+    @property
+    def pixels(self) -> np.ndarray:
+        """The pixels, upright."""
+        if isinstance(self._picture, bytes):
+            self._picture = self._decode(self._picture)
+        return self._picture

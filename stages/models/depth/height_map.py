@@ -1,0 +1,171 @@
+"""The embedder's input: how far a face stands out from the average one, whatever its pose."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from stages.geometry import warp
+from stages.geometry.crop import Crop
+from stages.models.depth.chart import COLUMNS, ROWS, MeanFace, compiled
+from stages.models.depth.fitting import fit, to_chart
+
+LIMIT_MM = 40.0
+"""What is further than this from the average face is not part of a head."""
+FACE_MM = 88.0
+"""The pose is fitted to the points within this distance of the landmarks' middle."""
+FIT_SPACING_MM = 5.3
+MIN_POINTS = 40
+USUAL_DISTANCE_MM = 900.0
+USUAL_SPREAD_MM = 27.0
+"""Between the 10th and 80th percentile of depth over the middle of a face."""
+
+
+class HeightMap(NamedTuple):
+    """A face on the chart, and how it got there."""
+
+    image: np.ndarray
+    """int8 (2, ROWS, COLUMNS): companded height over the template, and how densely it was seen."""
+    merit: float
+    """From 0 to 1: the share of the points around the landmarks that fit a face."""
+    turn: np.ndarray
+    """The rotation (3, 3) from the line of sight's frame to the head's."""
+    landmarks: np.ndarray
+    """Pixels (5, 2): where the fitted template has its landmarks."""
+
+
+def height_map_of(crop: Crop, template: MeanFace) -> HeightMap | None:
+    """The relief of a crop's face, or None if it has too little depth."""
+    if crop.depth is None:
+        return None
+    rays = None
+    if crop.camera and crop.measured:
+        fx, fy, cx, cy = crop.camera
+        rays = (warp.invert(crop.transform) - ((0, 0, cx), (0, 0, cy))) / ((fx,), (fy,))
+    return height_map(crop.depth, crop.landmarks, template, crop.mm_per_pixel, rays, crop.metric)
+
+
+def height_map(
+    depth: np.ndarray,
+    landmarks: np.ndarray,
+    template: MeanFace,
+    mm_per_pixel: float,
+    rays: np.ndarray | None = None,
+    metric: bool = True,
+) -> HeightMap | None:
+    """The relief of the face at the landmarks, or None if there is too little depth there.
+
+    `rays` (2, 3) takes a pixel (x, y, 1) to its X/Z and Y/Z in the camera's frame. Without it,
+    `mm_per_pixel` is taken as a guess and refined. Depth that is not `metric` may have any unit,
+    and may grow towards the camera or away from it.
+    """
+    middle = landmarks.mean(axis=0)
+    reach = max(round(40 / mm_per_pixel), 1)
+    x, y = middle.round().astype(int).clip(0)
+    inner = depth[max(y - reach, 0) : y + reach : 2, max(x - reach, 0) : x + reach : 2]
+    inner = np.sort(inner[inner > 0])
+    if len(inner) < 10:
+        return None
+    near, level, far = (float(inner[int(share * len(inner))]) for share in (0.1, 0.5, 0.8))
+    if metric:
+        distance, units = level, [1.0]
+        scale_sigma = np.array([0.1 if rays is None else 1e-4, 1e-4])
+    elif far > near:
+        distance, units = (
+            USUAL_DISTANCE_MM,
+            [sign * USUAL_SPREAD_MM / (far - near) for sign in (1, -1)],
+        )
+        scale_sigma, rays = np.array([0.04, 0.5]), None
+    else:
+        return None
+    if rays is None:
+        rays = np.column_stack([np.eye(2), -middle]) * (mm_per_pixel / distance)
+
+    view = _view(rays, middle)
+    sight = np.column_stack([landmarks, np.ones(5)]) @ view.T
+    marks = sight[:, :2] / sight[:, 2:]
+    along = distance * float(view[2] @ (*middle, 1))
+    stride = max(round(FIT_SPACING_MM / mm_per_pixel), 1)
+    best = None
+    for unit in units:
+        gauge = np.array([unit, distance - unit * level, along])
+        points = _points(depth, view, gauge, stride, FACE_MM).copy()
+        if points.shape[1] >= MIN_POINTS:
+            pose = fit(points, marks * along, template, scale_sigma)
+            if best is None or pose.merit > best[0].merit:
+                best = pose, gauge
+    if best is None:
+        return None
+    (turn, shift, scales, merit), gauge = best
+    stride = max(int(1.5 / mm_per_pixel), 1)
+    points = _points(depth, view, gauge, stride, 190.0).copy()
+    area = abs(np.linalg.det(rays[:, :2])) * (distance * scales[0] * stride) ** 2
+    image = _image(
+        _unwrap(to_chart(np.vstack([turn, shift, scales]), points), template.cells, area)
+    )
+    fitted = ((template.landmarks - shift) @ turn / scales + (0, 0, along)) @ np.linalg.inv(view).T
+    return HeightMap(image, merit, turn, fitted[:, :2] / fitted[:, 2:])
+
+
+def _view(rays: np.ndarray, middle: np.ndarray) -> np.ndarray:
+    """Takes a pixel (x, y, 1) to its point at depth 1, in a frame whose Z goes through `middle`."""
+    x, y = rays @ (*middle, 1)
+    axes = np.array([[1, 0, -x], [-x * y, 1 + x * x, -y], [x, y, 1]])
+    return (axes / np.linalg.norm(axes, axis=1, keepdims=True)) @ np.vstack([rays, (0, 0, 1)])
+
+
+@compiled
+def _points(
+    depth: np.ndarray, view: np.ndarray, gauge: np.ndarray, stride: int, radius: float
+) -> np.ndarray:
+    """The points (3, n) within `radius` of the line of sight, measured from the face.
+
+    `gauge` holds the factor and offset that turn a depth value into mm, and the face's range.
+    """
+    points = np.empty(
+        (3, (depth.shape[0] // stride + 1) * (depth.shape[1] // stride + 1)), np.float32
+    )
+    count = 0
+    for row in range(0, depth.shape[0], stride):
+        for column in range(0, depth.shape[1], stride):
+            if depth[row, column] > 0:
+                mm = depth[row, column] * gauge[0] + gauge[1]
+                x = (view[0, 0] * column + view[0, 1] * row + view[0, 2]) * mm
+                y = (view[1, 0] * column + view[1, 1] * row + view[1, 2]) * mm
+                z = (view[2, 0] * column + view[2, 1] * row + view[2, 2]) * mm - gauge[2]
+                if x * x + y * y < radius * radius and -radius < z < radius:
+                    points[0, count], points[1, count], points[2, count] = x, y, z
+                    count += 1
+    return points[:, :count]
+
+
+@compiled
+def _unwrap(placed: np.ndarray, cells: np.ndarray, area: float) -> np.ndarray:
+    """Each cell's summed height and area, from points that each cover `area` square mm."""
+    sums = np.zeros((ROWS + 2, COLUMNS + 2, 2), np.float32)
+    for i in range(placed.shape[1]):
+        u, v, radius = placed[3, i] + 1, placed[4, i] + 1, placed[5, i]
+        if not (0.5 < u < COLUMNS + 0.5 and 0.5 < v < ROWS + 0.5):
+            continue
+        if abs(radius - cells[np.uint32(v - 0.5), np.uint32(u - 0.5), 0]) > LIMIT_MM:
+            continue
+        for down in range(2):
+            for across in range(2):
+                row, column = np.uint32(int(v) + down), np.uint32(int(u) + across)
+                weight = area * (1 - abs(v - row)) * (1 - abs(u - column))
+                sums[row, column, 0] += weight * radius
+                sums[row, column, 1] += weight
+    for y in range(ROWS):
+        for x in range(COLUMNS):
+            sums[y + 1, x + 1, 0] -= sums[y + 1, x + 1, 1] * cells[y, x, 0]
+    return sums[1:-1, 1:-1]
+
+
+def _image(sums: np.ndarray) -> np.ndarray:
+    """A relief from each cell's summed height and area."""
+    # Points lie far apart on surfaces that are seen edge-on, so cells borrow from their neighbours.
+    filled = cv2.scaleAdd(cv2.GaussianBlur(sums, (7, 3), 1.6, sigmaY=0.8), 0.15, sums)
+    total, area = cv2.split(filled)
+    height = total / (area + 1e-3)
+    levels = np.stack([160 * height / (np.abs(height) + 16), np.minimum(24 * np.sqrt(area), 127)])
+    return (np.rint(levels) * (area > 0.1)).astype(np.int8)

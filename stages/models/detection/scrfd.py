@@ -1,0 +1,60 @@
+"""InsightFace's SCRFD face detector (Guo et al., arXiv 2105.04714), run on any view of a frame."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from stages.geometry import warp
+from stages.models.runtime.sessions import OnnxModel
+
+STRIDES = (8, 16, 32)
+ANCHORS_PER_CELL = 2
+OVERLAP_LIMIT = 0.4
+
+
+@dataclass(frozen=True)
+class Face:
+    """A box (x0, y0, x1, y1), five landmarks and a confidence, in a frame's pixels."""
+
+    box: np.ndarray
+    landmarks: np.ndarray
+    score: float
+
+    @property
+    def centre(self) -> np.ndarray:
+        """The middle of the box."""
+        return (self.box[:2] + self.box[2:]) / 2
+
+    @property
+    def side(self) -> float:
+        """The box's longer side."""
+        return float(max(self.box[2:] - self.box[:2]))
+
+    def covers(self, point: np.ndarray) -> bool:
+        """Whether a point lies in the box."""
+        return bool((self.box[:2] <= point).all() and (point <= self.box[2:]).all())
+
+
+def detect(
+    network: OnnxModel, rgb: np.ndarray, transform: np.ndarray, size: warp.Size, threshold: float
+) -> list[Face]:
+    """The faces in an upright view of `rgb`, best first. The view's sides are multiples of 32."""
+    view = warp.warp_colour(rgb, transform, size)
+    outputs = network(cv2.dnn.blobFromImage(view, 1 / 128, mean=(127.5,) * 3))
+    scores, points = [], []
+    for level, stride in enumerate(STRIDES):
+        score, distances, offsets = outputs[level :: len(STRIDES)]
+        hits = np.flatnonzero(score >= threshold)
+        if len(hits):
+            row, column = np.divmod(hits // ANCHORS_PER_CELL, size[0] // stride)
+            corners = distances.reshape(-1, 2, 2)[hits] * [[-1], [1]]
+            steps = np.concatenate([corners, offsets.reshape(-1, 5, 2)[hits]], axis=1)
+            points.append((np.column_stack([column, row])[:, None] + steps) * stride)
+            scores.append(score.ravel()[hits])
+    if not scores:
+        return []
+    found, score = warp.apply(warp.invert(transform), np.concatenate(points)), np.hstack(scores)
+    rectangles = np.hstack([found[:, 0], found[:, 1] - found[:, 0]])
+    kept = cv2.dnn.NMSBoxes(rectangles.tolist(), score.tolist(), 0, OVERLAP_LIMIT)
+    return [Face(found[n, :2].ravel(), found[n, 2:], float(score[n])) for n in kept]

@@ -1,0 +1,1 @@
+"""Models that turn a crop into a vector."""

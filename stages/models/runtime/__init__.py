@@ -1,0 +1,1 @@
+"""Running ONNX models on a CPU or a GPU."""

@@ -1,0 +1,1 @@
+"""Protocols: which captures train, which are enrolled, and which are probes."""

@@ -1,0 +1,1 @@
+"""Score sets and what is made of them: metrics, gates, comparisons, tables and reports."""
