@@ -31,7 +31,13 @@ def build(modules: dict[str, ModuleType]) -> TyperGroup:
         example = "\n".join(f"  {line}" for line in module.EXAMPLE.splitlines())
         epilog = f"\b\nExample:\n{example}\n\nDefaults come from ./rgbd.yaml, or --config FILE."
         any_case = {"token_normalize_func": str.lower}
-        app.command(name, epilog=epilog, context_settings=any_case)(module.command)
+        if subcommands := getattr(module, "SUBCOMMANDS", None):
+            group = typer.Typer(rich_markup_mode=None, help=module.command.__doc__, epilog=epilog)
+            for word, function in subcommands.items():
+                group.command(word, context_settings=any_case)(function)
+            app.add_typer(group, name=name)
+        else:
+            app.command(name, epilog=epilog, context_settings=any_case)(module.command)
     return cast(TyperGroup, typer.main.get_command(app))
 
 

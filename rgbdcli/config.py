@@ -1,10 +1,13 @@
 """`rgbd.yaml`: defaults for any option, in one section per command."""
 
+import os
+import re
 from pathlib import Path
 from typing import Any
 
 from typer.core import TyperGroup
 
+from rgbdcli.flags import parameters
 from stages.errors import UsageError
 
 DEFAULT_FILE = Path("rgbd.yaml")
@@ -29,14 +32,31 @@ def load_config(named: Path | None, cli: TyperGroup) -> dict[str, dict[str, Any]
         if name not in cli.commands or not isinstance(options or {}, dict):
             commands = ", ".join(cli.commands)
             raise UsageError(f"{path}: {section!r} must be a section named after one of {commands}")
-        flags = {_plain(flag): p for p in cli.commands[name].params for flag in p.opts}
+        flags = {_plain(flag): p for p in parameters(cli.commands[name]) for flag in p.opts}
         for option, value in (options or {}).items():
             if not (parameter := flags.get(_plain(option))):
                 raise UsageError(f"{path}: {name} has no option {option!r}")
             if value not in ("", "null", "~"):
                 text = _as_flag_value(value, parameter.multiple or parameter.nargs != 1)
                 defaults.setdefault(name, {})[str(parameter.name)] = text
+        if name in defaults and (subcommands := getattr(cli.commands[name], "commands", None)):
+            defaults[name] = dict.fromkeys(subcommands, defaults[name])
     return defaults
+
+
+def words_of(named: Path | None) -> list[str]:
+    """All that a config file which cannot be loaded may have meant as a path."""
+    try:
+        content = (named or DEFAULT_FILE).read_bytes()
+    except OSError:
+        return []
+    text = os.fsdecode(content.replace(b"\0", b""))  # UTF-16 too, as far as it is ASCII.
+    values = re.split(r"\s#|:\s|[\r\n,\[\]{}\"']", text)
+    return [_expanded(word.strip()) for word in (*values, *text.split())]
+
+
+def _expanded(word: str) -> str:
+    return str(Path(word).expanduser()) if word.startswith("~/") else word
 
 
 def _plain(name: str) -> str:
@@ -48,5 +68,5 @@ def _as_flag_value(value: str | list | dict, several: bool) -> str | list[str]:
     if isinstance(value, dict):
         value = [f"{key}={item}" for key, item in value.items()]
     items = [str(item) for item in value] if isinstance(value, list) else [value]
-    items = [str(Path(item).expanduser()) if item.startswith("~/") else item for item in items]
+    items = [_expanded(item) for item in items]
     return items if several else ",".join(items)

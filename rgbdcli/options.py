@@ -28,6 +28,9 @@ Protocol = Annotated[str, Option(help="Which captures train, enrol and probe.")]
 Fold = Annotated[int | None, Option(help="One fold of the protocol. Default: all.")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same output.")]
 Json = Annotated[Path | None, Option("--json", help="Also write the result to this JSON file.")]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Let an output replace a file that it would refuse to.")
+]
 MinRank1 = Annotated[
     float | None, Option(min=0, max=1, help="Exit with 3 if rank-1 is below this, from 0 to 1.")
 ]

@@ -17,7 +17,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from rgbdcli.console import printable, say
+from rgbdcli.console import say, shown, take_stdout
 from stages.errors import RgbdError, UsageError
 
 if TYPE_CHECKING:
@@ -40,18 +40,16 @@ class Pipe:
         """Take stdout for the stream, and send whatever else is printed to stderr."""
         self.stage = stage
         self.missed: list[str] = []
-        sys.stdout.flush()
-        self._out = os.fdopen(os.dup(1), "wb")
-        os.dup2(2, 1)
+        self._out = take_stdout()
 
     def mark(self, word: str, text: str) -> None:
         """Write a framing line."""
-        self._write(f"#: {word} {printable(text)}")
+        self._write(f"#: {word} {shown(text)}")
 
     def note(self, lines: Iterable[str]) -> None:
         """Write lines for people, which later stages skip."""
         for line in lines:
-            self._write(f"# {printable(line)}")
+            self._write(f"# {shown(line)}")
 
     def send(self, source: "Stream | ShardSet") -> None:
         """Write each file's path the moment that it is whole, and then name its set."""

@@ -11,9 +11,11 @@ from typing import Any
 from typer import TyperException
 
 from rgbdcli.app import build, command_modules
-from rgbdcli.config import load_config
+from rgbdcli.config import load_config, words_of
 from rgbdcli.console import open_console, say
+from rgbdcli.flags import learn_flags
 from rgbdcli.pipe import Pipe, UpstreamError
+from stages.core.outputs import Output, OutputKind
 from stages.errors import RgbdError, UsageError
 
 FAILED, WRONG_USAGE, GATE_MISSED, INTERRUPTED = 1, 2, 3, 130
@@ -28,17 +30,19 @@ def run(arguments: list[str]) -> int:
     # A mistyped command may stand in a pipe too, and must not look like an empty input.
     piped = getattr(modules[name], "PIPED", False) if name in modules else bool(name)
     pipe = Pipe(name) if piped and not {"--help", "-h"} & set(arguments) else None
-    result_file = _result_file(arguments, {}) if pipe else None
+    kind = getattr(modules.get(name), "JSON_KIND", None) if pipe else None
+    defaults = None
     try:
         for request in (signal.SIGINT, signal.SIGTERM):
             if signal.getsignal(request) is not signal.SIG_IGN:
                 signal.signal(request, signal.default_int_handler)
         cli = build(modules)
+        learn_flags(cli, name)
         if pipe:
             pipe.mark("begin", name)
         defaults = load_config(config, cli)
-        result_file = _result_file(arguments, defaults.get(name, {})) if pipe else None
-        _remove(result_file)
+        if kind:
+            _remove_stale_result(kind, arguments, defaults.get(name, {}))
         status = cli.main(arguments, "rgbd", standalone_mode=False, obj=pipe, default_map=defaults)
         if status == INTERRUPTED:
             raise KeyboardInterrupt
@@ -48,8 +52,9 @@ def run(arguments: list[str]) -> int:
     except (Exception, KeyboardInterrupt, SystemExit) as error:
         if isinstance(error, SystemExit) and not error.code:
             raise
-        with suppress(OSError):
-            _remove(result_file)
+        if kind:
+            known = {"baseline": words_of(config)} if defaults is None else defaults.get(name, {})
+            _remove_stale_result(kind, arguments, known)
         return _report(error, name, pipe)
     for gate in pipe.missed:
         say(f"gate missed: {gate}")
@@ -67,21 +72,18 @@ def _take_option(flag: str, arguments: list[str]) -> tuple[Path | None, list[str
     return known.value, rest
 
 
-def _result_file(arguments: list[str], defaults: dict[str, Any]) -> Path | None:
-    """The `--json` file, unless this run also has to read it, as an input or as its baseline."""
+def _remove_stale_result(kind: OutputKind, arguments: list[str], defaults: dict[str, Any]) -> None:
+    """No earlier `--json` may outlive a run that fails or is killed, unless the run may read it."""
     named, others = _take_option("--json", arguments)
     if not (result := named or defaults.get("json_file")):
-        return None
-    read = [
-        word.removeprefix("--baseline=") for word in [*others[1:], defaults.get("baseline", "")]
-    ]
-    return None if os.path.realpath(result) in map(os.path.realpath, read) else Path(result)
-
-
-def _remove(result_file: Path | None) -> None:
-    """No earlier result may outlive a run that fails, or that is killed."""
-    if result_file and result_file.is_file():
-        result_file.unlink()
+        return
+    words = [*others[1:], *(word.partition("=")[2] for word in others)]
+    for parameter, value in defaults.items():
+        if parameter != "json_file":
+            words += value if isinstance(value, list) else [value]
+    with suppress(OSError, ValueError, UsageError):  # The command reports these itself.
+        if os.path.realpath(result) not in map(os.path.realpath, words):
+            Output(result, kind).remove_stale()
 
 
 def _report(error: BaseException, name: str, pipe: Pipe | None) -> int:

@@ -1,4 +1,10 @@
-"""Errors whose message is written for the user."""
+"""Errors whose message is written for the user.
+
+A message names an argument in backticks, as `depth_scale` or `crop="box"`. The command line shows
+that as its flag.
+"""
+
+from collections.abc import Collection
 
 
 class RgbdError(Exception):
@@ -19,3 +25,10 @@ class ShardError(RgbdError):
 
 class ModelError(RgbdError):
     """A model or the device to run it on is not available."""
+
+
+def require_choice(argument: str, value: object, choices: Collection[object]) -> None:
+    """Raise UsageError unless an argument's value is one of its choices."""
+    if value not in choices:
+        listed = ", ".join(map(str, choices))
+        raise UsageError(f"`{argument}` must be one of {listed}, not {value!r}")

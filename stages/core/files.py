@@ -9,10 +9,14 @@ PARTIAL_SUFFIX = ".partial"
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a temporary name beside `path`, which becomes `path` if the block succeeds."""
+def replacing(path: Path, *, private: bool = True) -> Iterator[Path]:
+    """Yield an empty file beside `path`, which becomes `path` if the block succeeds.
+
+    This is for the files that rgbd names itself. One that a user names is an `outputs.Output`.
+    """
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}{PARTIAL_SUFFIX}")
     try:
+        partial.touch(0o600 if private else 0o666)
         yield partial
         partial.replace(path)
     finally:

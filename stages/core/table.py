@@ -9,7 +9,12 @@ Table = dict[str, np.ndarray]
 Row = Mapping[str, Any]
 
 MODALITIES = ("rgb", "depth")
-LABELS = ("id", "subject", "role", "condition", "digest", "key", "rgb_path", "depth_path")
+INFRARED = "ir"
+"""A modality whose columns a shard has only if some of its captures have such a picture."""
+LABELS = (
+    *("id", "subject", "role", "condition", "digest", "key"),
+    *("rgb_path", "depth_path", "ir_path"),
+)
 EXTRA_LABELS = "labels/"
 QUALITY = "quality/"
 AUGMENTED = "augmented"
@@ -54,7 +59,7 @@ def from_rows(rows: Sequence[Row]) -> Table:
 
 
 def concatenate(tables: Sequence[Table]) -> Table:
-    """Join tables. Where one lacks a column, its rows get NaN, zero or empty text."""
+    """Join tables. Where one lacks a column, its rows get NaN, zero, or no text or bytes."""
     examples = {name: column for table in tables for name, column in table.items()}
 
     def part(table: Table, name: str) -> np.ndarray:
@@ -62,6 +67,8 @@ def concatenate(tables: Sequence[Table]) -> Table:
             return table[name]
         like = examples[name]
         blank = np.zeros((length(table), *like.shape[1:]), like.dtype)
+        if like.dtype.kind == "O":
+            blank.fill(np.empty(0, np.uint8))
         return blank + np.nan if like.dtype.kind == "f" else blank
 
     return {name: np.concatenate([part(table, name) for table in tables]) for name in examples}

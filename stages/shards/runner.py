@@ -11,7 +11,16 @@ import numpy as np
 
 from stages.core.cluster import map_on_cluster
 from stages.core.parallel import map_ordered
-from stages.core.table import MODALITIES, QUALITY, Table, concatenate, labels_of, length, take
+from stages.core.table import (
+    INFRARED,
+    MODALITIES,
+    QUALITY,
+    Table,
+    concatenate,
+    labels_of,
+    length,
+    take,
+)
 from stages.errors import ShardError
 from stages.settings import Settings
 from stages.shards.file import Header, Shard
@@ -99,13 +108,16 @@ def produce(
 
 def describe_rows(table: Table, known: Iterable[str] = ()) -> dict[str, Any]:
     """The header facts of a shard of captures. `known` failures came from an earlier stage."""
+    has_infrared = {"ir_path", "ir_error"} <= table.keys()
     failures = [
         f"{path}: {error}"
-        for modality in MODALITIES
+        for modality in (*MODALITIES, *[INFRARED] * has_infrared)
         for path, error in zip(table[f"{modality}_path"], table[f"{modality}_error"], strict=True)
         if path and error
     ]
     usable = {modality: table[f"{modality}_error"] == "" for modality in MODALITIES}
+    if has_infrared:
+        usable[INFRARED] = (table["ir_path"] != "") & (table["ir_error"] == "")
     facts = {
         "rows": length(table),
         "keys": table["key"].tolist(),
