@@ -1,15 +1,14 @@
 """`extract`: crops become one embedding per channel."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 from stages.errors import ShardError, UsageError
 from stages.extraction.checkpoints import CheckpointExtractor
-from stages.extraction.embedders import EmbedderExtractor
-from stages.models.networks.checkpoint import Checkpoint
+from stages.extraction.choice import ModelNames, choose_extractor
 from stages.settings import Settings
 from stages.shards.file import Shard
-from stages.shards.runner import RowWork, map_rows
+from stages.shards.runner import map_rows
 from stages.shards.sets import CHECKPOINT_SUFFIX, require_kind
 from stages.shards.stream import FileGenerator, Source, Stream
 
@@ -17,7 +16,7 @@ from stages.shards.stream import FileGenerator, Source, Stream
 def extract(
     crops: Source,
     *,
-    model: str | Path | Sequence[str | Path] = "default",
+    model: ModelNames = "default",
     depth_model: str | Path | None = None,
     settings: Settings | None = None,
 ) -> Stream:
@@ -31,13 +30,7 @@ def extract(
             `embedder`. It follows `model` if that is a name.
     """
     settings = settings or Settings()
-    names = [str(model)] if isinstance(model, str | Path) else [str(name) for name in model]
-    named = [
-        Checkpoint.open(name)
-        for name in names
-        if len(names) > 1 or name.endswith(CHECKPOINT_SUFFIX)
-    ]
-    plain = None if named else EmbedderExtractor(names[0], str(depth_model or ""), settings)
+    chosen = choose_extractor(model, depth_model, settings)  # A wrong name is refused at once.
 
     def production() -> FileGenerator:
         incoming = Stream.of(crops)
@@ -46,16 +39,12 @@ def extract(
             piped.append(first)
         if first is None:
             raise ShardError("the input holds no shards; a checkpoint alone goes with --model")
-        work: RowWork
-        if plain and not (piped and names == ["default"]):
-            work, checkpoints = plain, []
-        elif depth_model:
-            raise UsageError("--depth-model cannot be combined with a checkpoint's own channels")
-        else:
-            checkpoints = named or [Checkpoint.open(path) for path in piped]
+        work = chosen
+        if piped or isinstance(work, CheckpointExtractor):
             header = Shard.open(first).header
             require_kind(first, header, "crops")
-            work = CheckpointExtractor(checkpoints, len(named) != 1, header, settings)
+            work = choose_extractor(model, depth_model, settings, piped=piped, crops=header)
+        checkpoints = work.checkpoints if isinstance(work, CheckpointExtractor) else ()
         # Later stages know a checkpoint by its suffix, which the target of a link may lack.
         ahead = [*(one.path for one in checkpoints if one.path.suffix == CHECKPOINT_SUFFIX), first]
         embeddings = map_rows(work, Stream(_followed_by_shards(ahead, files, incoming)), settings)

@@ -30,9 +30,14 @@ class CheckpointExtractor:
     takes, gives = "crops", "embeddings"
 
     def __init__(
-        self, checkpoints: Sequence[Checkpoint], by_fold: bool, first: Header, settings: Settings
+        self,
+        checkpoints: Sequence[Checkpoint],
+        by_fold: bool,
+        first: Header | None,
+        settings: Settings,
     ) -> None:
         """`by_fold` keeps each checkpoint to its own fold; `first` heads a shard of the input."""
+        self.checkpoints = checkpoints
         self._checkpoints = {one.fold if by_fold else None: one for one in checkpoints}
         one = self._first = checkpoints[0]
         self._by_fold = by_fold
@@ -47,9 +52,9 @@ class CheckpointExtractor:
             )
         self._channels = one.design.channels
         # Another dataset's subject 7 is not this one's, so its classes would mean nothing there.
-        if not all(other.closed and other.dataset == first.name for other in checkpoints):
+        if not (first and all(one.closed and one.dataset == first.name for one in checkpoints)):
             self._channels.pop(CLASSIFIER, None)
-        for step in first.history:
+        for step in first.history if first else ():
             if step.stage == "align" and step.options["crop"] != one.crop:
                 raise UsageError(f"{one.path} was trained on, and needs, align --crop {one.crop}")
         device, allowed = settings.device, settings.precision == "auto"
@@ -109,7 +114,7 @@ def tuned_depth(path: str, settings: Settings) -> CheckpointExtractor:
     checkpoint = Checkpoint.open(path)
     if checkpoint.design.method != "embedder":
         raise UsageError(f"{path} is not from train --method embedder: give it with --model")
-    return CheckpointExtractor([checkpoint], False, Header("crops", "", (), ""), settings)
+    return CheckpointExtractor([checkpoint], False, None, settings)
 
 
 def _load(checkpoint: Checkpoint, device: str, half: bool) -> "Trained":
