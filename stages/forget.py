@@ -33,8 +33,9 @@ class Forgetting:
 
 def forget(name: str, gallery: Path | str, settings: Settings | None = None) -> Forgetting:
     """Erase a person's name and embeddings. Raises RgbdError if they are not enrolled."""
-    captures, folders = Gallery(gallery).remove(name)
-    if not captures:
+    if not (erased := Gallery(gallery).remove(name)):
         raise RgbdError(f"{name!r} is not enrolled in {gallery}")
-    folders = list(dict.fromkeys([*folders, (settings or Settings()).work]))
+    captures = len({one.capture for one in erased})
+    used = sorted({Path(one.work) for one in erased if one.work})
+    folders = dict.fromkeys([*used, (settings or Settings()).work])
     return Forgetting(name, captures, [folder for folder in folders if folder.is_dir()])
