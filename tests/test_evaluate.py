@@ -15,7 +15,7 @@ from stages.protocols.splits import Split
 from stages.results.gates import missed_gates, read_result
 from stages.results.score_sets import measure
 from stages.results.text import as_csv, as_latex, as_markdown, as_text, format_for
-from stages.scoring import matrix as matrices
+from stages.scoring import score_matrix as matrices
 from stages.shards.columns import embedding_column, trained_column
 
 RGB, DEPTH = embedding_column("rgb"), embedding_column("depth")

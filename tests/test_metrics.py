@@ -12,7 +12,7 @@ from scipy.stats import binomtest
 from sklearn.metrics import roc_curve, top_k_accuracy_score
 
 from stages.results.summary import estimators_of, summarise
-from stages.scoring import matrix as matrices
+from stages.scoring import score_matrix as matrices
 from stages.scoring import tally as tallying
 from stages.scoring.measures import Measures
 from stages.scoring.metrics import Roc, cmc, ranks
