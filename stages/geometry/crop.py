@@ -28,7 +28,7 @@ TEMPLATE_MM_PER_PIXEL = 1.75  # An adult's eyes are about 62 mm apart.
 
 @dataclass(frozen=True)
 class Crop:
-    """Square colour and depth images cut with one transform; either may be absent.
+    """Square colour, depth and infrared images cut with one transform; any may be absent.
 
     Attributes:
         rgb: uint8, (size, size, 3).
@@ -38,6 +38,7 @@ class Crop:
         camera: The frame's camera, or None if its focal length is unknown.
         depth_range: The limits between which depth was kept.
         metric: False for 8-bit depth, which has no unit.
+        ir: uint8, (size, size, 3), grey.
     """
 
     rgb: np.ndarray | None
@@ -47,11 +48,12 @@ class Crop:
     camera: Camera | None
     depth_range: Limits
     metric: bool
+    ir: np.ndarray | None = None
 
     @property
     def size(self) -> int:
         """The side, in pixels."""
-        return len(next(image for image in (self.rgb, self.depth) if image is not None))
+        return len(next(image for image in (self.rgb, self.depth, self.ir) if image is not None))
 
     @cached_property
     def distance(self) -> float | None:

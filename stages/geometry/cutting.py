@@ -13,8 +13,10 @@ def cut_crop(
 ) -> Crop:
     """The crop through `transform`, which keeps the depth between `limits`."""
     square = (size, size)
-    rgb = None if frame.rgb is None else warp.warp_colour(frame.rgb, transform, square)
-    depth = None if frame.depth is None else warp.warp_depth(frame.depth, transform, square, limits)
-    return Crop(
-        rgb, depth, warp.apply(transform, landmarks), transform, frame.camera, limits, frame.metric
+    rgb, ir = (
+        None if image is None else warp.warp_colour(image, transform, square)
+        for image in (frame.rgb, frame.ir)
     )
+    depth = None if frame.depth is None else warp.warp_depth(frame.depth, transform, square, limits)
+    moved = warp.apply(transform, landmarks)
+    return Crop(rgb, depth, moved, transform, frame.camera, limits, frame.metric, ir)

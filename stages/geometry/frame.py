@@ -11,27 +11,37 @@ ASSUMED_FOCAL_PER_WIDTH = 0.9
 
 @dataclass(frozen=True)
 class Frame:
-    """Colour and depth on one pixel grid; either may be absent.
+    """Colour, depth and infrared on one pixel grid; any may be absent.
 
     Attributes:
         rgb: uint8, (height, width, 3).
         depth: (height, width), in mm if `metric`, with 0 for holes.
         camera: None if the focal length is unknown.
         metric: False for 8-bit depth, which has no unit.
+        ir: uint8, (height, width, 3), grey.
     """
 
     rgb: np.ndarray | None
     depth: np.ndarray | None
     camera: Camera | None = None
     metric: bool = True
+    ir: np.ndarray | None = None
+
+    @property
+    def empty(self) -> bool:
+        """Whether it has no image at all."""
+        return self.rgb is None and self.depth is None and self.ir is None
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height."""
+        image = next(one for one in (self.rgb, self.depth, self.ir) if one is not None)
+        return image.shape[1], image.shape[0]
 
     @property
     def focal(self) -> float:
         """The focal length in pixels, or that of a usual depth camera for a frame this wide."""
-        if self.camera:
-            return self.camera.fx
-        images = (image for image in (self.rgb, self.depth) if image is not None)
-        return ASSUMED_FOCAL_PER_WIDTH * max(next(images).shape[:2])
+        return self.camera.fx if self.camera else ASSUMED_FOCAL_PER_WIDTH * max(self.size)
 
     def distance_at(self, centre: np.ndarray, radius: float) -> float | None:
         """The median depth in a square, or None if that is nearly all holes."""

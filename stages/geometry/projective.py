@@ -38,7 +38,10 @@ def warp_crop(crop: Crop, warp: np.ndarray) -> Crop:
     """
     to_pixels = plane_to_pixels(crop.size, face_span(crop.size))
     matrix = to_pixels @ warp @ np.linalg.inv(to_pixels)
-    rgb = None if crop.rgb is None else project_colour(crop.rgb, matrix, crop.size)
+    rgb, ir = (
+        None if image is None else project_colour(image, matrix, crop.size)
+        for image in (crop.rgb, crop.ir)
+    )
     depth = None if crop.depth is None else project_depth(crop.depth, matrix, crop.size)
     landmarks = cv2.perspectiveTransform(crop.landmarks[None].astype(float), matrix)[0]
     if np.linalg.det(matrix) < 0:
@@ -47,4 +50,4 @@ def warp_crop(crop: Crop, warp: np.ndarray) -> Crop:
     moved = cv2.perspectiveTransform(near_centre[None], matrix)[0]
     affine = np.linalg.solve(np.column_stack([near_centre, np.ones(3)]), moved).T
     transform = affine @ np.vstack([crop.transform, (0, 0, 1)])
-    return replace(crop, rgb=rgb, depth=depth, landmarks=landmarks, transform=transform)
+    return replace(crop, rgb=rgb, depth=depth, ir=ir, landmarks=landmarks, transform=transform)

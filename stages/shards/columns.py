@@ -5,7 +5,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from stages.core.table import MODALITIES, Row, Table
+from stages.core.table import Row, Table
 from stages.errors import CaptureError
 from stages.formats.images import decode_colour, decode_depth
 from stages.geometry.camera import Camera
@@ -14,35 +14,47 @@ from stages.geometry.frame import Frame
 
 CROP_DEPTH_SCALE = 0.1
 MAX_CROP_DEPTH = np.iinfo(np.uint16).max * CROP_DEPTH_SCALE
+_DECODERS = {"rgb": decode_colour, "depth": decode_depth, "ir": decode_colour}
 _NO_CROP = Crop(
     None, None, np.full((5, 2), np.nan), np.full((2, 3), np.nan), None, (np.nan, np.nan), False
 )
 
 
 def frame_from_row(row: Row) -> tuple[Frame, dict[str, str]]:
-    """Decode a row of frames. Also returns why each modality is unusable, or ''."""
-    errors = {modality: str(row[f"{modality}_error"]) for modality in MODALITIES}
+    """Decode a row of frames. Also returns why each of its modalities is unusable, or ''."""
+    errors = {name: str(row[f"{name}_error"]) for name in _DECODERS if f"{name}_error" in row}
+    if "ir" in errors and not errors["ir"] and not np.ndim(row["ir_file"]):
+        errors["ir"] = "no infrared image"  # Joined from a shard that has no such columns.
     images: dict[str, np.ndarray] = {}
-    for modality, decode in (("rgb", decode_colour), ("depth", decode_depth)):
-        if not errors[modality]:
-            try:
-                images[modality] = decode(row[f"{modality}_file"])
-            except CaptureError as error:
-                errors[modality] = str(error)
-    rgb, depth = images.get("rgb"), images.get("depth")
-    if depth is not None and row["depth_scale"] != 1:
-        depth = depth * np.float32(row["depth_scale"])
-    if depth is not None and rgb is not None and depth.shape != rgb.shape[:2]:
-        depth = cv2.resize(depth, rgb.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-    return Frame(rgb, depth, _camera(row), bool(row["depth_metric"])), errors
+    for modality in (name for name, error in errors.items() if not error):
+        try:
+            image = _DECODERS[modality](row[f"{modality}_file"])
+        except CaptureError as error:
+            errors[modality] = str(error)
+            continue
+        if modality == "depth" and row["depth_scale"] != 1:
+            image = image * np.float32(row["depth_scale"])
+        if image.shape[:2] != (grid := next(iter(images.values()), image).shape[:2]):
+            method = cv2.INTER_NEAREST_EXACT if modality == "depth" else cv2.INTER_LINEAR
+            image = cv2.resize(image, grid[::-1], interpolation=method)
+        images[modality] = image
+    rgb, depth, ir = map(images.get, _DECODERS)
+    return Frame(rgb, depth, _camera(row), bool(row["depth_metric"]), ir), errors
 
 
-def crop_to_row(crop: Crop | None, size: int) -> dict[str, Any]:
-    """The columns of a crop. What is absent is black, holes or NaN."""
+def crop_to_row(crop: Crop | None, size: int, infrared: bool = False) -> dict[str, Any]:
+    """The columns of a crop. What is absent is black, holes or NaN.
+
+    There is a column `ir` if the crop has infrared, or if `infrared` asks for it.
+    """
     crop = crop or _NO_CROP
     depth = np.zeros((size, size)) if crop.depth is None else crop.depth / CROP_DEPTH_SCALE
+    pictures = {"rgb": crop.rgb} | ({"ir": crop.ir} if infrared or crop.ir is not None else {})
     return {
-        "rgb": np.zeros((size, size, 3), np.uint8) if crop.rgb is None else crop.rgb,
+        **{
+            name: np.zeros((size, size, 3), np.uint8) if picture is None else picture
+            for name, picture in pictures.items()
+        },
         "depth": np.rint(depth).astype(np.uint16),
         "depth_scale": CROP_DEPTH_SCALE,
         "depth_metric": crop.metric,
@@ -55,7 +67,8 @@ def crop_to_row(crop: Crop | None, size: int) -> dict[str, Any]:
 
 def crop_from_row(row: Row) -> Crop:
     """The crop in a row; a modality that failed is None."""
-    if row["rgb_error"] and row["depth_error"]:
+    has_ir = "ir" in row and not row["ir_error"] and row["ir"].any()
+    if row["rgb_error"] and row["depth_error"] and not has_ir:
         return _NO_CROP
     return Crop(
         rgb=None if row["rgb_error"] else row["rgb"],
@@ -65,6 +78,7 @@ def crop_from_row(row: Row) -> Crop:
         camera=_camera(row),
         depth_range=tuple(row["depth_range"]),
         metric=bool(row["depth_metric"]),
+        ir=row["ir"] if has_ir else None,
     )
 
 

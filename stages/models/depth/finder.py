@@ -9,11 +9,11 @@ import numpy as np
 from stages.core.hashing import file_sha256
 from stages.core.parallel import Lazy
 from stages.geometry.crop import box_around
+from stages.geometry.face import Face
 from stages.geometry.frame import Frame
 from stages.geometry.heads import NEAREST_MM, Head, possible_heads
 from stages.models.depth.patches import CLOSE, WIDE, Patch
 from stages.models.depth.weights import CLOSE_FINDER, WIDE_FINDER, weights_file
-from stages.models.detection.scrfd import Face
 from stages.models.runtime.sessions import Session
 
 FILES = {WIDE: WIDE_FINDER, CLOSE: CLOSE_FINDER}

@@ -1,39 +1,15 @@
 """InsightFace's SCRFD face detector (Guo et al., arXiv 2105.04714), run on any view of a frame."""
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 
 from stages.geometry import warp
+from stages.geometry.face import Face
 from stages.models.runtime.sessions import OnnxModel
 
 STRIDES = (8, 16, 32)
 ANCHORS_PER_CELL = 2
 OVERLAP_LIMIT = 0.4
-
-
-@dataclass(frozen=True)
-class Face:
-    """A box (x0, y0, x1, y1), five landmarks and a confidence, in a frame's pixels."""
-
-    box: np.ndarray
-    landmarks: np.ndarray
-    score: float
-
-    @property
-    def centre(self) -> np.ndarray:
-        """The middle of the box."""
-        return (self.box[:2] + self.box[2:]) / 2
-
-    @property
-    def side(self) -> float:
-        """The box's longer side."""
-        return float(max(self.box[2:] - self.box[:2]))
-
-    def covers(self, point: np.ndarray) -> bool:
-        """Whether a point lies in the box."""
-        return bool((self.box[:2] <= point).all() and (point <= self.box[2:]).all())
 
 
 def detect(

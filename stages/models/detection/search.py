@@ -8,14 +8,16 @@ is asked first. Only then is the frame scanned at rising resolution, and at last
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from stages.geometry import warp
+from stages.geometry.face import Face, subject_first
 from stages.geometry.frame import Frame
-from stages.geometry.heads import propose_heads, stands_alone
-from stages.models.detection.scrfd import Face, detect
+from stages.geometry.heads import possible_heads, propose_heads, stands_alone
+from stages.models.detection.scrfd import detect
 from stages.models.runtime.sessions import OnnxModel
 
 CLEAR, SURE, POSSIBLE = 0.65, 0.5, 0.3
@@ -32,19 +34,56 @@ DARK_LEVEL = 48
 Finder = Callable[[Frame], list[Face]]
 
 
-def find_faces(network: OnnxModel, finder: Finder, frame: Frame) -> list[Face]:
-    """The faces in a frame that has colour, the subject's first: the nearest and largest."""
-    doubtful: list[Face] = []
-    for faces in _attempts(network, finder, frame):
-        if sure := [face for face in faces if face.score >= SURE]:
-            return _subject_first(sure, frame)
-        doubtful += faces
-    return [max(doubtful, key=lambda face: face.score)] if doubtful else []
+class FaceSearch:
+    """Finds faces with the pack's detector, which is opened on first use, and the depth finder."""
+
+    def __init__(self, network: Callable[[], OnnxModel], finder: Finder) -> None:
+        self._network, self._finder = network, finder
+
+    def subject(self, frame: Frame) -> list[Face]:
+        """The subject's face, the nearest and largest, and then any others that were seen."""
+        if not (views := _views(frame)):
+            return subject_first(self._finder(frame), frame)
+        doubtful: list[Face] = []
+        for view in views:
+            for faces in _attempts(self._network(), self._finder, view):
+                if sure := [face for face in faces if face.score >= SURE]:
+                    return subject_first(sure, frame)
+                doubtful += faces
+        return [max(doubtful, key=lambda face: face.score)] if doubtful else []
+
+    def everyone(self, frame: Frame) -> list[Face]:
+        """The faces that one quick search is sure of, the subject's first."""
+        rgb = next((view.rgb for view in _views(frame)), None)
+        if rgb is None or _is_dark(rgb):
+            return subject_first(self._finder(frame), frame)
+        heads = []
+        if frame.depth is not None and frame.metric:
+            if not possible_heads(frame.depth, frame.focal, 1):
+                return []
+            proposed = propose_heads(frame.depth, frame.focal)[:MAX_WINDOWS]
+            heads = [(head.centre, WINDOW_MM * frame.focal / head.distance) for head in proposed]
+        faces = _look_closer(self._network(), rgb, _scan(self._network(), rgb, THUMBNAIL), heads)
+        return subject_first([face for face in faces if face.score >= SURE], frame)
+
+    def follow(self, frame: Frame, face: Face) -> Face | None:
+        """The face that is now where `face` was, or close by."""
+        rgb = next((view.rgb for view in _views(frame)), None)
+        if rgb is None or _is_dark(rgb):
+            return next((one for one in self._finder(frame) if one.covers(face.centre)), None)
+        seen = look_at(self._network(), rgb, face.centre, WINDOW_PER_FACE * face.side)
+        return seen if seen and seen.score >= SURE else None
 
 
-def faces_in_depth(finder: Finder, frame: Frame) -> list[Face]:
-    """The faces in a frame's depth, the subject's first."""
-    return _subject_first(finder(frame), frame)
+def _views(frame: Frame) -> list[Frame]:
+    """The frame with each of its pictures as colour, the most promising first."""
+    pictures = [picture for picture in (frame.rgb, frame.ir) if picture is not None]
+    return [replace(frame, rgb=picture) for picture in sorted(pictures, key=_is_dark)]
+
+
+def _is_dark(rgb: np.ndarray) -> bool:
+    step = max(rgb.shape[1] // 40, 1)
+    return bool((rgb[::step, ::step] > DARK_LEVEL).mean() < 0.01)
 
 
 def look_at(network: OnnxModel, rgb: np.ndarray, centre: np.ndarray, side: float) -> Face | None:
@@ -65,8 +104,7 @@ def _attempts(network: OnnxModel, finder: Finder, frame: Frame) -> Iterator[list
     """The faces that ever costlier searches find."""
     if (rgb := frame.rgb) is None:
         return
-    step = max(rgb.shape[1] // 40, 1)
-    dark = bool((rgb[::step, ::step] > DARK_LEVEL).mean() < 0.01)
+    dark = _is_dark(rgb)
     if dark:
         yield [_in_colour(network, rgb, face, dark) for face in finder(frame)]
     heads = []
@@ -127,13 +165,3 @@ def _look_closer(
         if not any(face.covers(centre) for face in faces):
             add(look_at(network, rgb, centre, side))
     return faces
-
-
-def _subject_first(faces: list[Face], frame: Frame) -> list[Face]:
-    """Order by size over distance, or by size alone unless every distance is known."""
-    if len(faces) < 2:
-        return faces
-    distances = [frame.distance_at(face.centre, face.side / 4) for face in faces]
-    known = frame.metric and all(distances)
-    prominence = [f.side / (z if z and known else 1) for f, z in zip(faces, distances, strict=True)]
-    return [faces[index] for index in np.argsort(prominence)[::-1]]
