@@ -71,7 +71,7 @@ def test_the_default_keeps_the_face_behind_a_desk(align_one, scene):
     assert kept["depth_error"] == ""
     np.testing.assert_array_equal(kept["depth"][:120], clear["depth"][:120])
     lost = align_one(rgb, desk, landmarks, fx, truncate="histogram")
-    assert "--truncate" in lost["depth_error"]
+    assert "truncate" in lost["depth_error"]
     assert lost["rgb_error"] == ""
 
 
@@ -176,9 +176,9 @@ def test_depth_in_another_unit_is_named_and_colour_survives(align_one, scene, pa
     rgb, depth, _, fx = scene
     wrong = (depth * factor).astype(np.uint16)
     row = align_one(rgb, wrong, fx=fx, pack=pack)
-    assert "--depth-scale" in row["depth_error"]
+    assert "scale" in row["depth_error"]
     assert row["rgb_error"] == ""
-    assert "--depth-scale" in align_one(None, wrong, fx=fx)["depth_error"]
+    assert "scale" in align_one(None, wrong, fx=fx)["depth_error"]
 
 
 def test_depth_with_no_unit_needs_colour_or_landmarks(align_one, scene):

@@ -124,5 +124,5 @@ class Aligner:
         if frame.rgb is not None or frame.ir is not None:
             raise CaptureError("no face found")
         if frame.metric:
-            raise CaptureError("no face found in depth: check --depth-scale and --fx")
+            raise CaptureError("no face found in depth: check `depth_scale` and `fx`")
         raise CaptureError("no face found: depth with no unit needs colour or landmarks")

@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from stages.errors import UsageError
+from stages.errors import UsageError, require_choice
 from stages.geometry.crop import Crop, box_transform, landmark_transform
 from stages.geometry.cutting import cut_crop
 from stages.geometry.face import Face
@@ -27,10 +27,9 @@ class Cutter:
     """Makes rows of one kind and size of crop."""
 
     def __init__(self, kind: CropKind, size: int) -> None:
-        if kind not in get_args(CropKind):
-            raise UsageError(f"`crop` must be {' or '.join(get_args(CropKind))}, not {kind!r}")
+        require_choice("crop", kind, get_args(CropKind))
         if not SIZE_LIMITS[0] <= size <= SIZE_LIMITS[1]:
-            raise UsageError(f"--size must be from {SIZE_LIMITS[0]} to {SIZE_LIMITS[1]}")
+            raise UsageError(f"`size` must be from {SIZE_LIMITS[0]} to {SIZE_LIMITS[1]}")
         self.kind, self.size = kind, size
         self._head_check = HeadCheck()
 
@@ -49,23 +48,22 @@ class Cutter:
         """The row of a face, beside which the frame shows `others`."""
         reasons = _reasons(frame, errors)
         crop, depth_error = self._cut(frame, face, limits)
-        head_error, shape = self._head_check(frame, crop)
-        if head_error:
-            crop = replace(crop, depth=None)
-        reasons["depth"] = reasons["depth"] or depth_error or head_error
-        quality = measure_quality(crop)
+        checked = self._head_check.check(frame, crop)
+        reasons["depth"] = reasons["depth"] or checked.error or depth_error
+        crop = replace(crop, depth=None) if checked.error else crop
+        quality = measure_quality(crop) | measure_placement(frame, face, others)
         if quality["light"] < LEAST_LIGHT:
             reasons["rgb"] = "the face is black in the colour image"
-        return (
-            self._columns(crop, quality | measure_placement(frame, face, others), reasons) | shape
-        )
+        crop = crop.with_height_map(checked.height_map)
+        return self._columns(crop, quality, reasons) | checked.quality
 
     def failed(self, frame: Frame, errors: Mapping[str, str], reason: str) -> dict[str, Any]:
         """The row of a frame in which, for this reason, there is no face to cut."""
-        head_error, shape = self._head_check(frame, None)
+        checked = self._head_check.check(frame, None)
         reasons = {name: known or reason for name, known in _reasons(frame, errors).items()}
-        reasons["depth"] = head_error or reasons["depth"]
-        return self._columns(None, dict.fromkeys(MEASURES, np.nan) | NOT_PLACED, reasons) | shape
+        reasons["depth"] = checked.error or reasons["depth"]
+        quality = dict.fromkeys(MEASURES, np.nan) | NOT_PLACED
+        return self._columns(None, quality, reasons) | checked.quality
 
     def _columns(
         self, crop: Crop | None, quality: Mapping[str, Any], reasons: Mapping[str, str]
@@ -88,9 +86,9 @@ class Cutter:
             distance = frame.distance_at(face.landmarks.mean(axis=0), face.side / 5)
             if distance is None:
                 truncated = frame.metric and not np.isnan(limits[0])
-                error = "no depth on the face" + (" after --truncate" if truncated else "")
+                error = "no depth on the face" + (" after `truncate`" if truncated else "")
             elif face_limits(distance)[1] > MAX_CROP_DEPTH:
-                error = f"the face is {distance / 1000:.1f} m away: check --depth-scale"
+                error = f"the face is {distance / 1000:.1f} m away: check `depth_scale`"
             else:
                 limits = face_limits(distance) if np.isnan(limits[0]) else limits
                 limits = (limits[0], min(limits[1], MAX_CROP_DEPTH))
@@ -100,10 +98,10 @@ class Cutter:
 
 def _reasons(frame: Frame, errors: Mapping[str, str]) -> dict[str, str]:
     """Why each modality is absent, or ''. Infrared is listed only if it came or was expected."""
-    images = {"rgb": (frame.rgb, "colour"), "depth": (frame.depth, "depth")}
+    images = {"rgb": frame.rgb, "depth": frame.depth}
     if frame.ir is not None or "ir" in errors:
-        images["ir"] = (frame.ir, "infrared")
+        images["ir"] = frame.ir
     return {
-        name: errors.get(name) or (f"no {word} image" if image is None else "")
-        for name, (image, word) in images.items()
+        name: errors.get(name) or ("no file" if image is None else "")
+        for name, image in images.items()
     }

@@ -1,6 +1,6 @@
 """A face cut from its frame, from which each model cuts its own input."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -39,6 +39,8 @@ class Crop:
         depth_range: The limits between which depth was kept.
         metric: False for 8-bit depth, which has no unit.
         ir: uint8, (size, size, 3), grey.
+        height_map: The depth embedder's input, if `align` has fitted it. `replace` drops it, so
+            that a changed crop never keeps a stale one.
     """
 
     rgb: np.ndarray | None
@@ -49,6 +51,13 @@ class Crop:
     depth_range: Limits
     metric: bool
     ir: np.ndarray | None = None
+    height_map: np.ndarray | None = field(default=None, init=False)
+
+    def with_height_map(self, image: np.ndarray | None) -> "Crop":
+        """A copy that carries this height map."""
+        crop = replace(self)
+        object.__setattr__(crop, "height_map", image)
+        return crop
 
     @property
     def size(self) -> int:

@@ -15,6 +15,7 @@ from stages.geometry.frame import Frame
 CROP_DEPTH_SCALE = 0.1
 MAX_CROP_DEPTH = np.iinfo(np.uint16).max * CROP_DEPTH_SCALE
 _DECODERS = {"rgb": decode_colour, "depth": decode_depth, "ir": decode_colour}
+_NO_HEIGHT_MAP = np.zeros((2, 64, 80), np.int8)
 _NO_CROP = Crop(
     None, None, np.full((5, 2), np.nan), np.full((2, 3), np.nan), None, (np.nan, np.nan), False
 )
@@ -23,8 +24,8 @@ _NO_CROP = Crop(
 def frame_from_row(row: Row) -> tuple[Frame, dict[str, str]]:
     """Decode a row of frames. Also returns why each of its modalities is unusable, or ''."""
     errors = {name: str(row[f"{name}_error"]) for name in _DECODERS if f"{name}_error" in row}
-    if "ir" in errors and not errors["ir"] and not np.ndim(row["ir_file"]):
-        errors["ir"] = "no infrared image"  # Joined from a shard that has no such columns.
+    if "ir" in errors and not errors["ir"] and not len(row["ir_file"]):
+        errors["ir"] = "no file"  # Joined from a shard that has no such columns.
     images: dict[str, np.ndarray] = {}
     for modality in (name for name, error in errors.items() if not error):
         try:
@@ -56,6 +57,7 @@ def crop_to_row(crop: Crop | None, size: int, infrared: bool = False) -> dict[st
             for name, picture in pictures.items()
         },
         "depth": np.rint(depth).astype(np.uint16),
+        "height_map": _NO_HEIGHT_MAP if crop.height_map is None else crop.height_map,
         "depth_scale": CROP_DEPTH_SCALE,
         "depth_metric": crop.metric,
         "depth_range": np.array(crop.depth_range, float),
@@ -70,6 +72,7 @@ def crop_from_row(row: Row) -> Crop:
     has_ir = "ir" in row and not row["ir_error"] and row["ir"].any()
     if row["rgb_error"] and row["depth_error"] and not has_ir:
         return _NO_CROP
+    heights = row.get("height_map", _NO_HEIGHT_MAP)
     return Crop(
         rgb=None if row["rgb_error"] else row["rgb"],
         depth=None if row["depth_error"] else row["depth"] * np.float32(row["depth_scale"]),
@@ -79,7 +82,7 @@ def crop_from_row(row: Row) -> Crop:
         depth_range=tuple(row["depth_range"]),
         metric=bool(row["depth_metric"]),
         ir=row["ir"] if has_ir else None,
-    )
+    ).with_height_map(heights if heights.any() and not row["depth_error"] else None)
 
 
 def embedding_column(channel: str, fold: int | None = None) -> str:
