@@ -1,42 +1,79 @@
-"""The device that `--device` names, and the precision to use on it."""
+"""The device that a setting names, and the precision to use on it.
+
+A GPU counts as usable only once the runtime has computed something on it.
+"""
 
 import logging
 import re
-from pathlib import Path
+from collections.abc import Callable
+from functools import cache
 
+import numpy as np
+
+from stages.core.words import counted
 from stages.errors import ModelError, UsageError
 from stages.models.runtime.cuda import count_gpus
-from stages.models.runtime.imports import import_onnxruntime
+from stages.models.runtime.imports import INSTALL_GPU_BUILD, has_openvino, import_onnxruntime
+from stages.models.runtime.sessions import CUDA, Session, has_bfloat16
 from stages.settings import Settings
 
 log = logging.getLogger(__name__)
 
+INSTALL_TORCH = "install a build of torch for this GPU and driver: https://pytorch.org/get-started"
 
-def choose_gpu(device: str) -> int | None:
-    """The index of the GPU that `device` means, or None for the CPU. A named GPU must exist."""
+
+def choose_gpu(device: str, obstacle: Callable[[int], str] = lambda gpu: "") -> int | None:
+    """The index of the GPU that `device` means, or None for the CPU. A named GPU must be usable.
+
+    `obstacle` says why a runtime cannot use a GPU, or gives '' if it can.
+    """
     named = re.fullmatch(r"auto|cpu|cuda(?::([0-9]+))?", device)
     if not named:
-        raise UsageError(f"--device is {device!r}; it must be auto, cpu, cuda or cuda:N")
+        raise UsageError(f"`device` is {device!r}; it must be auto, cpu, cuda or cuda:N")
     if device == "cpu":
         return None
     index, count = int(named[1] or 0), count_gpus()
-    if index < count:
+    reason = obstacle(index) if index < count else f"this machine has {counted(count, 'CUDA GPU')}"
+    if not reason:
         return index
-    if device == "auto":
-        return None
-    raise ModelError(f"--device {device} is not available: this machine shows {count} CUDA GPUs")
+    if device != "auto":
+        raise ModelError(f'`device="{device}"` is not available: {reason}')
+    if count:
+        log.warning("running on the CPU: %s", reason)
+    return None
 
 
 def choose_onnx_gpu(device: str) -> int | None:
-    """As `choose_gpu`, for ONNX models, which also need onnxruntime's CUDA build."""
-    gpu = choose_gpu(device)
-    if gpu is None or "CUDAExecutionProvider" in import_onnxruntime().get_available_providers():
-        return gpu
-    advice = "pip uninstall onnxruntime && pip install onnxruntime-gpu"
-    if device != "auto":
-        raise ModelError(f"--device {device} needs onnxruntime-gpu: {advice}")
-    log.warning("running on the CPU: there is a GPU, but no onnxruntime-gpu (%s)", advice)
-    return None
+    """As `choose_gpu`, for ONNX models."""
+    return choose_gpu(device, onnx_obstacle)
+
+
+def choose_torch_gpu(device: str) -> int | None:
+    """As `choose_gpu`, for torch, which is imported only if there is a GPU to try."""
+    return choose_gpu(device, torch_obstacle)
+
+
+def onnx_obstacle(gpu: int) -> str:
+    """Why onnxruntime cannot run a convolution on a GPU, and what to do; '' if it can."""
+    if CUDA not in import_onnxruntime().get_available_providers():
+        return f"there is a GPU, but onnxruntime is the CPU build; to use it: {INSTALL_GPU_BUILD}"
+    try:
+        Session(_one_convolution(), gpu)(np.ones((1, 1, 4, 4), np.float32))
+    except Exception as error:  # Its exceptions share no narrower base.
+        return f"onnxruntime cannot start CUDA ({_first_line(error)}); try: {INSTALL_GPU_BUILD}"
+    return ""
+
+
+def torch_obstacle(gpu: int) -> str:
+    """Why torch cannot run a convolution on a GPU, and what to do; '' if it can."""
+    import torch
+
+    try:
+        ones = torch.ones((1, 1, 4, 4), device=f"cuda:{gpu}")
+        torch.nn.functional.conv2d(ones, ones).sum().item()
+    except (RuntimeError, AssertionError) as error:  # A CPU build fails an assertion.
+        return f"torch cannot use the GPU ({_first_line(error)}); {INSTALL_TORCH}"
+    return ""
 
 
 def pack_precision(gpu: int | None, settings: Settings) -> str:
@@ -45,10 +82,21 @@ def pack_precision(gpu: int | None, settings: Settings) -> str:
         return "float32"
     if gpu is not None:
         return "float16"
-    return "bfloat16" if has_bfloat16() and not settings.quick_start else "float32"
+    compiled = has_openvino() and not settings.quick_start
+    return "bfloat16" if compiled and has_bfloat16() else "float32"
 
 
-def has_bfloat16() -> bool:
-    """Whether Linux says that the processor multiplies bfloat16, as Zen 4 and later do."""
-    info = Path("/proc/cpuinfo")
-    return info.exists() and "avx512_bf16" in info.read_text()
+@cache
+def _one_convolution() -> bytes:
+    from onnx import parser
+
+    model = parser.parse_model("""
+        <ir_version: 8, opset_import: ["" : 17]>
+        trial (float[1, 1, 4, 4] x) => (float[1, 1, 4, 4] y) <float[1, 1, 1, 1] w = {2}> {
+            y = Conv(x, w)
+        }""")
+    return model.SerializeToString()
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]

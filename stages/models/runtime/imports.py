@@ -1,46 +1,66 @@
-"""Importing the runtimes without their telemetry, which is on by default, or needless delay."""
+"""Importing the runtimes without their telemetry, which is on by default."""
 
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
+from importlib.util import find_spec
 from types import ModuleType
-from typing import cast
+from typing import Any, cast
+
+from stages.errors import ModelError
+
+# The two builds share their files, so removing only one of them leaves the other broken.
+_REINSTALL = "pip uninstall -y onnxruntime onnxruntime-gpu && pip install"
+INSTALL_CPU_BUILD = f"{_REINSTALL} onnxruntime"
+INSTALL_GPU_BUILD = f"{_REINSTALL} 'onnxruntime-gpu[cuda,cudnn]'"
+_CONVERTER = "openvino.tools.ovc"
 
 
 def import_onnxruntime() -> ModuleType:
     """onnxruntime, with its uploader never started. Call this before importing insightface."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
+    try:
+        import onnxruntime
 
-    onnxruntime.disable_telemetry_events()
-    onnxruntime.set_default_logger_severity(3)
+        onnxruntime.disable_telemetry_events()
+    except (ImportError, AttributeError) as error:
+        raise ModelError(
+            f"onnxruntime is broken ({error}). Repair it with: {INSTALL_CPU_BUILD}; "
+            f"or for a GPU: {INSTALL_GPU_BUILD}"
+        ) from error
     return onnxruntime
 
 
+def has_openvino() -> bool:
+    """Whether OpenVINO is installed. It only makes things faster, and some platforms lack it."""
+    return find_spec("openvino") is not None
+
+
 def import_openvino() -> ModuleType:
-    """OpenVINO's runtime alone: its model converter reports every import to a server."""
-    with _hidden("openvino.tools.ovc"):
+    """OpenVINO. Its converter, which reports each import to a server, is imported only if used."""
+    with hidden(_CONVERTER):
         import openvino
+    vars(openvino).setdefault("convert_model", _convert_model)
     return openvino
 
 
-def import_numba() -> ModuleType:
-    """Numba, kept from loading SciPy's linear algebra, which takes as long as the rest of it.
-
-    It looks for that library only to speed up `np.correlate`.
-    """
-    with _hidden("scipy.linalg.cython_blas"):
-        import numba.np.arraymath
-    return numba
+def _convert_model(*arguments: Any, **options: Any) -> Any:
+    return import_module(_CONVERTER).convert_model(*arguments, **options)
 
 
 @contextmanager
-def _hidden(module: str) -> Iterator[None]:
-    """Make a module seem absent, unless it is loaded already."""
+def hidden(module: str) -> Iterator[None]:
+    """Make a module seem absent within the block, unless it is loaded already."""
     sys.modules.setdefault(module, cast(ModuleType, None))
     try:
         yield
     finally:
         if sys.modules.get(module) is None:
             sys.modules.pop(module, None)
+
+
+def import_numba() -> ModuleType:
+    """Numba."""
+    return import_module("numba")

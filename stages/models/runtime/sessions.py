@@ -5,17 +5,23 @@ several piped stages share a machine without fighting.
 """
 
 import threading
+from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
+from stages.core.parallel import Lazy
 from stages.errors import ModelError
-from stages.models.runtime.cuda import Staging
-from stages.models.runtime.device import has_bfloat16
-from stages.models.runtime.imports import import_onnxruntime, import_openvino
+from stages.models.runtime.imports import has_openvino, import_onnxruntime, import_openvino
 from stages.models.runtime.tuning import in_half_precision, widen_narrow_groups
 from stages.settings import Settings
+
+CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+GPU_BATCHES = (1, 8, 64)
+"""On a GPU, a batch is filled up to the next of these lengths."""
+GPU_SHAPES = 8
+"""The input shapes that get a session of their own on a GPU. Any further ones share one."""
 
 
 class OnnxModel(Protocol):
@@ -26,35 +32,59 @@ class OnnxModel(Protocol):
 
 
 class Session:
-    """A model on onnxruntime: quick to load, takes any input size, and runs on CUDA."""
+    """A model on onnxruntime: quick to load, takes any input size, and runs on CUDA.
 
-    def __init__(self, model: Path | bytes, gpu: int | None = None) -> None:
-        onnxruntime = import_onnxruntime()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        provider = "CPUExecutionProvider" if gpu is None else "CUDAExecutionProvider"
-        chosen: dict[str, object] = {}
-        self._staging = None
-        if gpu is not None:
-            onnxruntime.preload_dlls()
-            # Batches differ in size, and the default would time every algorithm for each size.
-            chosen = {"device_id": gpu, "use_tf32": 0, "cudnn_conv_algo_search": "HEURISTIC"}
-            self._staging = Staging(gpu)
-        try:
-            self._session = onnxruntime.InferenceSession(
-                model, options, [(provider, chosen)], enable_fallback=False
-            )
-        except Exception as error:  # Its exceptions share no narrower base.
-            raise ModelError(f"onnxruntime cannot load the model: {error}") from error
-        if self._session.get_providers()[0] != provider:
-            raise ModelError(f"onnxruntime could not start CUDA on GPU {gpu}; see its messages")
-        self._input = self._session.get_inputs()[0].name
+    On CUDA, a session plans its convolutions again whenever its input changes shape. So batches
+    have few lengths there, and each shape has its own session.
+    """
+
+    def __init__(self, model: Path | bytes, gpu: int | None = None, half: bool = False) -> None:
+        self._gpu = gpu
+        self._start = partial(_start_session, model, gpu, half)
+        self._first = self._start()
+        self._input = self._first.get_inputs()[0].name
+        self._by_shape: dict[tuple[int, ...] | None, Lazy[Any]] = {}
+        self._lock = threading.Lock()
 
     def __call__(self, batch: np.ndarray) -> list[np.ndarray]:
-        return self._session.run(
-            None, {self._input: self._staging(batch) if self._staging else batch}
+        if self._gpu is None:
+            return self._first.run(None, {self._input: batch})
+        count = len(batch)
+        length = next((length for length in GPU_BATCHES if length >= count), count)
+        if length > count:
+            batch = np.concatenate([batch, batch[:1].repeat(length - count, axis=0)])
+        outputs = self._session_for(batch.shape).run(None, {self._input: batch})
+        return [output[:count] for output in outputs] if length > count else outputs
+
+    def _session_for(self, shape: tuple[int, ...]) -> Any:
+        with self._lock:
+            key = shape if shape in self._by_shape or len(self._by_shape) < GPU_SHAPES else None
+            start = self._start if self._by_shape else lambda: self._first
+            session = self._by_shape.setdefault(key, Lazy(start))
+        return session()
+
+
+def _start_session(model: Path | bytes, gpu: int | None, half: bool) -> Any:
+    onnxruntime = import_onnxruntime()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3  # Errors only.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    provider, chosen = CPU, {}
+    if gpu is not None:
+        onnxruntime.preload_dlls()
+        # Without TF32, it denies tensor cores to every convolution, those in float16 included.
+        chosen = {"device_id": gpu, "use_tf32": int(half), "cudnn_conv_algo_search": "HEURISTIC"}
+        provider = CUDA
+    try:
+        session = onnxruntime.InferenceSession(
+            model, options, [(provider, chosen)], enable_fallback=False
         )
+    except Exception as error:  # Its exceptions share no narrower base.
+        raise ModelError(f"onnxruntime cannot load the model: {error}") from error
+    if session.get_providers()[0] != provider:
+        raise ModelError(f"the CUDA libraries did not load for GPU {gpu}")
+    return session
 
 
 class Compiled:
@@ -90,6 +120,14 @@ def load_network(
     model: Path, shape: tuple[int, ...], gpu: int | None, precision: str, settings: Settings
 ) -> OnnxModel:
     """The fastest runtime for a model whose samples all have one shape."""
-    if gpu is not None or settings.quick_start:
-        return Session(in_half_precision(model) if precision == "float16" else model, gpu)
+    if precision == "float16":
+        return Session(in_half_precision(model), gpu, half=True)
+    if gpu is not None or settings.quick_start or not has_openvino():
+        return Session(model, gpu)
     return Compiled(model, shape, settings.workers, precision == "bfloat16")
+
+
+def has_bfloat16() -> bool:
+    """Whether Linux says that the processor multiplies bfloat16, as Zen 4 and later do."""
+    info = Path("/proc/cpuinfo")
+    return info.exists() and "avx512_bf16" in info.read_text()
