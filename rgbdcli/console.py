@@ -1,5 +1,6 @@
 """Messages for people on stderr, and keeping them off stdout."""
 
+import io
 import json
 import logging
 import os
@@ -44,7 +45,9 @@ def say(message: str) -> None:
 
 
 def open_console(command: str) -> None:
-    """Send the library's messages to stderr."""
+    """Send the library's messages to stderr, and escape what the locale cannot show."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     _logger.addHandler(_Lines(f"rgbd {command}".strip()))
     _logger.setLevel(logging.INFO)
 

@@ -17,7 +17,8 @@ Work = Annotated[Path, Option(envvar="RGBD_WORK", help="Where stages write.")]
 Data = Annotated[Path, Option(envvar="RGBD_DATA", help="Where datasets lie, one folder each.")]
 Root = Annotated[Path | None, Option(help="The dataset's own folder, instead of one in --data.")]
 Pack = Annotated[
-    str, Option(envvar="RGBD_PACK", help="InsightFace pack: a name, or a folder of ONNX files.")
+    str,
+    Option(envvar="RGBD_PACK", help="InsightFace pack: a name, a folder of ONNX files, or none."),
 ]
 Device = Annotated[str, Option(help="auto, cpu or cuda[:N]. A named device must exist.")]
 Jobs = Annotated[int, Option(min=0, help="Shards to work on at once; 0 is one for each core.")]

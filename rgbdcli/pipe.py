@@ -6,7 +6,8 @@
     #: set /data/rgbd-work/align/captures-1f3a/set-77b0.json
     #: end align
 
-`#: failed ...` takes the place of the end, and `#: missed ...` reports a gate. See docs/pipes.md.
+`#: failed ...` takes the place of the end, and `#: missed ...` reports a gate. A terminal gets only
+the notes. See docs/pipes.md.
 """
 
 import os
@@ -34,6 +35,7 @@ class Pipe:
 
     Attributes:
         missed: The gates that were missed, here or upstream.
+        on_terminal: A person reads the output, so it holds only the notes, as plain lines.
     """
 
     def __init__(self, stage: str) -> None:
@@ -41,26 +43,34 @@ class Pipe:
         self.stage = stage
         self.missed: list[str] = []
         self._out = take_stdout()
+        self.on_terminal = self._out.isatty()
 
     def mark(self, word: str, text: str) -> None:
         """Write a framing line."""
-        self._write(f"#: {word} {shown(text)}")
+        if not self.on_terminal:
+            self._write(f"#: {word} {shown(text)}")
 
     def note(self, lines: Iterable[str]) -> None:
         """Write lines for people, which later stages skip."""
         for line in lines:
-            self._write(f"# {shown(line)}")
+            self._write(shown(line) if self.on_terminal else f"# {shown(line)}")
 
     def send(self, source: "Stream | ShardSet") -> None:
-        """Write each file's path the moment that it is whole, and then name its set."""
-        from rgbdcli.progress import counting
+        """Write each file's path the moment that it is whole, and then name its set.
+
+        A terminal is told instead what was made, unless that is scores, whose tables follow.
+        """
+        from rgbdcli.progress import counting, made_lines
         from stages.shards.stream import Stream
 
         stream = Stream.of(source)
         for file in counting(stream, self.stage):
-            self._write(_one_line(file))
+            if not self.on_terminal:
+                self._write(_one_line(file))
         for one in stream.sets():
-            if one.manifest:
+            if self.on_terminal:
+                self.note(made_lines(one, self.stage))
+            elif one.manifest:
                 self._write(f"#: set {_one_line(one.manifest)}")
 
     def close(self) -> None:
@@ -120,12 +130,20 @@ class Pipe:
             raise UpstreamError(f"{unfinished[0]}: its output broke off; was it killed?")
 
     def _write(self, line: str) -> None:
-        self._out.write(os.fsencode(line) + b"\n")
+        self._out.write(_encoded(line) + b"\n")
         self._out.flush()
 
 
 class UpstreamError(RgbdError):
     """An earlier stage failed. The message starts with its name."""
+
+
+def _encoded(line: str) -> bytes:
+    """Paths keep their bytes. A label that the locale lacks letters for is spelt with escapes."""
+    try:
+        return os.fsencode(line)
+    except UnicodeEncodeError:
+        return line.encode(sys.getfilesystemencoding(), "backslashreplace")
 
 
 def _one_line(path: Path) -> str:

@@ -3,9 +3,12 @@
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
+
+from stages.errors import UsageError, require_choice
 
 WORK, DATA, PACK = Path("rgbd-work"), Path("data"), "buffalo_s"
+NO_PACK = "none"
 MAX_DEFAULT_JOBS = 16
 
 Precision = Literal["auto", "float32"]
@@ -24,7 +27,7 @@ class Settings:
     Attributes:
         work: Where stages write (RGBD_WORK).
         data: Where datasets lie, one folder per dataset name (RGBD_DATA).
-        pack: An InsightFace pack's name, or a folder of its ONNX files (RGBD_PACK).
+        pack: An InsightFace pack's name, a folder of its ONNX files, or `none` (RGBD_PACK).
         device: `auto`, `cpu` or `cuda[:N]`.
         precision: `auto` lets `extract` compute in 16 bits where the device does that faster.
         jobs: Shards to work on at once; 0 means one for each core.
@@ -45,8 +48,12 @@ class Settings:
         """Make paths absolute, so that they mean the same to a worker in another folder."""
         for name in ("work", "data"):
             object.__setattr__(self, name, Path(getattr(self, name)).expanduser().resolve())
-        pack = Path(self.pack).expanduser()
-        object.__setattr__(self, "pack", str(pack.resolve() if pack.is_dir() else self.pack))
+        folder = Path(self.pack).expanduser()
+        is_folder = self.pack != NO_PACK and folder.is_dir()
+        object.__setattr__(self, "pack", str(folder.resolve() if is_folder else self.pack))
+        require_choice("precision", self.precision, get_args(Precision))
+        if self.jobs < 0:
+            raise UsageError(f"`jobs` must be 0 or more, not {self.jobs}")
 
     @property
     def workers(self) -> int:

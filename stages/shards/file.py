@@ -8,10 +8,10 @@ reading its data, and is checked whole before HDF5 parses any of it. See docs/sh
 import io
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import h5py
 import numpy as np
@@ -32,6 +32,32 @@ _UNDATED.set_obj_track_times(False)
 _MAKING_GROUPS.set_create_intermediate_group(True)
 
 
+class Facts(TypedDict, total=False):
+    """What later stages need to know of a shard's rows without reading them.
+
+    Attributes:
+        rows: How many there are.
+        keys: Each capture's `key`.
+        usable: For each modality, the number of captures in which it can be used.
+        failures: Each file that could not be used, with the reason.
+        new_failures: Those of them that no earlier stage had found.
+        colour_without_landmarks: The captures with usable colour or infrared, but no landmarks.
+        inputs: Of scores: the keys of the shards that they were made from.
+        about: Of scores: what all the matrices of the set have in common.
+        trial: Of scores: what is known of this matrix.
+    """
+
+    rows: int
+    keys: list[str]
+    usable: dict[str, int]
+    failures: list[str]
+    new_failures: list[str]
+    colour_without_landmarks: int
+    inputs: Sequence[str]
+    about: Any
+    trial: Any
+
+
 @dataclass(frozen=True)
 class Header:
     """What a shard says of itself.
@@ -41,14 +67,13 @@ class Header:
         name: The dataset's short name, for folder names and messages.
         history: The stages that made it, first to last.
         input: A digest of what the last of them was given.
-        facts: What later stages need to know of the rows without reading them.
     """
 
     kind: str
     name: str
     history: tuple[Step, ...]
     input: str
-    facts: dict[str, Any] = field(default_factory=dict)
+    facts: Facts = field(default_factory=lambda: Facts())
 
     @property
     def key(self) -> str:

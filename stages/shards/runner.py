@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from stages.core.table import (
 )
 from stages.errors import ShardError
 from stages.settings import Settings
-from stages.shards.file import Header, Shard
+from stages.shards.file import Facts, Header, Shard
 from stages.shards.lock import working_in
 from stages.shards.provenance import Step
 from stages.shards.reuse import EarlierRows
@@ -64,7 +64,7 @@ def map_rows(work: RowWork, source: Source, settings: Settings) -> Stream:
         require_kind(path, before, work.takes)
         header = Header(work.gives, before.name, (*before.history, work.step(before)), before.key)
 
-        def make() -> tuple[Table, dict[str, Any]]:
+        def make() -> tuple[Table, Facts]:
             rows = given.read()
             reused = earlier.fetch(folder_for(settings.work, header), rows["key"])
             quality = {name: rows[name] for name in rows if name.startswith(QUALITY)}
@@ -106,7 +106,7 @@ def produce(
         return [replace(origin(), files=tuple(files)).save(folder)]
 
 
-def describe_rows(table: Table, known: Iterable[str] = ()) -> dict[str, Any]:
+def describe_rows(table: Table, known: Iterable[str] = ()) -> Facts:
     """The header facts of a shard of captures. `known` failures came from an earlier stage."""
     has_infrared = {"ir_path", "ir_error"} <= table.keys()
     failures = [
@@ -118,7 +118,7 @@ def describe_rows(table: Table, known: Iterable[str] = ()) -> dict[str, Any]:
     usable = {modality: table[f"{modality}_error"] == "" for modality in MODALITIES}
     if has_infrared:
         usable[INFRARED] = (table["ir_path"] != "") & (table["ir_error"] == "")
-    facts = {
+    facts: Facts = {
         "rows": length(table),
         "keys": table["key"].tolist(),
         "usable": {modality: int(rows.sum()) for modality, rows in usable.items()},
@@ -127,7 +127,8 @@ def describe_rows(table: Table, known: Iterable[str] = ()) -> dict[str, Any]:
     }
     if "landmarks" in table:
         unmarked = np.isnan(table["landmarks"]).any(axis=(1, 2))
-        facts["colour_without_landmarks"] = int((unmarked & usable["rgb"]).sum())
+        pictured = usable["rgb"] | usable.get(INFRARED, False)
+        facts["colour_without_landmarks"] = int((unmarked & pictured).sum())
     return facts
 
 

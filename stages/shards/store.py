@@ -5,12 +5,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from stages.core.files import private_folder
 from stages.core.table import Table
 from stages.errors import ShardError
-from stages.shards.file import SUFFIX, Header, Shard, write_shard
+from stages.shards.file import SUFFIX, Facts, Header, Shard, write_shard
 from stages.shards.provenance import recipe_of
 
 
@@ -29,9 +28,7 @@ def stored_at(path: Path) -> Shard | None:
     return None
 
 
-def load_or_write(
-    work: Path, header: Header, make: Callable[[], tuple[Table, dict[str, Any]]]
-) -> Shard:
+def load_or_write(work: Path, header: Header, make: Callable[[], tuple[Table, Facts]]) -> Shard:
     """The shard with this header's key: the stored one, or else one of `make`'s rows and facts."""
     path = folder_for(work, header) / f"{header.key}{SUFFIX}"
     if stored := stored_at(path):
