@@ -21,6 +21,17 @@ def torso(rng: np.random.Generator) -> Mesh:
     return join([body, collar])
 
 
+def occluder(
+    name: str, landmarks: np.ndarray, skin: np.ndarray, rng: np.random.Generator
+) -> list[Mesh]:
+    """What one of `OCCLUSIONS` puts before a face with these landmarks (5, 3)."""
+    if name in ("glasses", "sunglasses"):
+        return [glasses(landmarks[:2], rng, dark=name == "sunglasses")]
+    if name == "hand":
+        return [hand(skin, rng)]
+    return [mask(landmarks[3:].mean(axis=0), rng)] if name == "mask" else []
+
+
 def glasses(eyes: np.ndarray, rng: np.random.Generator, dark: bool) -> Mesh:
     """A frame around the two eye positions. Only dark lenses are seen, by either camera."""
     frame = np.append(rng.uniform(0.02, 0.25, 3), rng.uniform(0.05, 0.5))

@@ -51,9 +51,17 @@ def render(person: int | Person, shot: Shot | None = None) -> Render:
 def render_depth(person: Person, shot: Shot) -> tuple[np.ndarray, np.ndarray]:
     """The depth image of `render` alone, and the landmarks (5, 3) in the camera's frame."""
     rng = np.random.default_rng(shot.seed)
+    true, infrared, landmarks = true_depth(person, shot, rng)
+    return shot.sensor.measure(true, infrared, shot.lens.fx, rng), landmarks
+
+
+def true_depth(
+    person: Person, shot: Shot, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """What a sensor is shown: exact depth and infrared reflectance; then the landmarks (5, 3)."""
     mesh, landmarks = _stage(person, shot, rng)
     true, image = rasterise(mesh.points, mesh.triangles, mesh.surface[:, 3:], shot.lens, shot.size)
-    return shot.sensor.measure(true, image[..., 0], shot.lens.fx, rng), landmarks
+    return true, image[..., 0], landmarks
 
 
 def _stage(person: Person, shot: Shot, rng: np.random.Generator) -> tuple[Mesh, np.ndarray]:
@@ -93,13 +101,7 @@ def _worn(
 ) -> list[Mesh]:
     mouth = landmarks[3:].mean(axis=0)
     worn = [props.tongue(mouth, rng)] if shot.expression == "tongue" else []
-    if shot.occlusion in ("glasses", "sunglasses"):
-        worn.append(props.glasses(landmarks[:2], rng, dark=shot.occlusion == "sunglasses"))
-    elif shot.occlusion == "hand":
-        worn.append(props.hand(person.skin, rng))
-    elif shot.occlusion == "mask":
-        worn.append(props.mask(mouth, rng))
-    return worn
+    return worn + props.occluder(shot.occlusion, landmarks, person.skin, rng)
 
 
 def _shade(mesh: Mesh, light: Light) -> np.ndarray:

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from stages.core.hashing import file_sha256
 from stages.errors import ModelError
 
 SHIPPED = Path(__file__).parent / "shipped"
@@ -18,3 +19,8 @@ def weights_file(name: str) -> Path:
             f"the depth model {file} is missing: check RGBD_DEPTH_MODELS, or reinstall rgbd"
         )
     return file
+
+
+def template_sha256() -> str:
+    """The hash of the template, on which every height map depends."""
+    return file_sha256(weights_file(TEMPLATE))
