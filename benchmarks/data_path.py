@@ -56,10 +56,10 @@ def compare(recipe, crops, settings, ranks, seconds):
     torch.set_num_threads(threads_for(recipe, settings))
     rows = np.arange(SUBJECTS * CAPTURES)
     path = CropSamples(
-        crops, rows, rows // CAPTURES, recipe.design, recipe.augmentation, 0, settings.work
+        crops, rows, rows // CAPTURES, recipe.config, recipe.augmentation, 0, settings.work
     )
     memory = FixedSamples(path.batch(np.arange(len(path.labels)), 0), path.labels)
-    network = build_network(recipe.design, SUBJECTS).to(ranks.device)
+    network = build_network(recipe.config, SUBJECTS).to(ranks.device)
     loaders, fewest = loaders_for(ranks.device, settings), 3 if ranks.device.type == "cpu" else 60
 
     def rate(samples, steps):

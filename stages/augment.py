@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -11,10 +10,11 @@ from stages.core.hashing import digest
 from stages.core.table import AUGMENTED, Row, Table, from_rows, rows_of, take
 from stages.errors import RgbdError, UsageError
 from stages.geometry.projective import warp_crop
+from stages.models.networks.config import validated
 from stages.protocols.splits import load_protocol
 from stages.settings import Settings
 from stages.shards.columns import crop_from_row, crop_to_row
-from stages.shards.file import Header, Shard
+from stages.shards.file import Facts, Header, Shard
 from stages.shards.provenance import Step
 from stages.shards.runner import describe_rows, produce
 from stages.shards.sets import CHECKPOINT_SUFFIX, require_kind
@@ -48,9 +48,10 @@ def augment(
         fold: One fold of the protocol, instead of all.
         seed: The same seed gives the same rows.
     """
-    settings, augmentation = settings or Settings(), augmentation or Augmentation()
+    settings = settings or Settings()
+    augmentation = validated(Augmentation, asdict(augmentation or Augmentation()))
     if augmentation.factor < 2:
-        raise UsageError("--factor counts the original, so it must be 2 or more")
+        raise UsageError("`factor` counts the original, so it must be 2 or more")
     rule = load_protocol(protocol)
     step = Step("augment", VERSION, asdict(augmentation) | {"protocol": rule.name}, seed=seed)
 
@@ -63,7 +64,7 @@ def augment(
             "crops", before.name, (*before.history, step), digest(before.key, chosen.tolist())
         )
 
-        def make() -> tuple[Table, dict[str, Any]]:
+        def make() -> tuple[Table, Facts]:
             rows = rows_of(take(given.read(), chosen))
             numbers = range(1, augmentation.factor)
             table = from_rows([_copy(row, n, augmentation, seed) for row in rows for n in numbers])

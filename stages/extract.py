@@ -38,7 +38,7 @@ def extract(
         while (first := next(files, None)) and first.suffix == CHECKPOINT_SUFFIX:
             piped.append(first)
         if first is None:
-            raise ShardError("the input holds no shards; a checkpoint alone goes with --model")
+            raise ShardError("the input holds no shards; a checkpoint alone is given as `model`")
         work = chosen
         if piped or isinstance(work, CheckpointExtractor):
             header = Shard.open(first).header
@@ -58,6 +58,6 @@ def _followed_by_shards(ahead: list[Path], rest: Iterable[Path], origin: Stream)
     yield from ahead
     for file in rest:
         if file.suffix == CHECKPOINT_SUFFIX:
-            raise UsageError(f"{file} must come before the shards, or be given with --model")
+            raise UsageError(f"{file} must come before the shards, or be given as `model`")
         yield file
     return origin.sets()

@@ -4,21 +4,22 @@ import logging
 import shutil
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from stages.core.files import replacing
+from stages.core.outputs import Output, OutputKind
 from stages.errors import ModelError, UsageError
 from stages.models.networks.checkpoint import Checkpoint
-from stages.models.networks.design import Method
+from stages.models.networks.config import Method
 from stages.protocols.splits import load_protocol
 from stages.settings import Settings
 from stages.shards.lock import working_in
 from stages.shards.sets import CHECKPOINT_SUFFIX, ShardSet
 from stages.shards.stream import FileGenerator, Source, Stream
-from stages.training.augmentation import Augmentation
+from stages.training.augmentation import Augmentation, Preset
 from stages.training.job import Job, is_finished
-from stages.training.recipe import Preset, Size, make_recipe
+from stages.training.recipe import Size, make_recipe
 from stages.training.rows import folds_of, is_augmented, read_labels, select
 
 log = logging.getLogger(__name__)
@@ -34,7 +35,7 @@ def train(
     options: Mapping[str, Any] | None = None,
     fold: int | None = None,
     seed: int = 0,
-    out: Path | None = None,
+    out: Path | str | None = None,
     overwrite: bool = False,
     settings: Settings | None = None,
 ) -> Stream:
@@ -52,7 +53,7 @@ def train(
         preset: For `attention`: the `paper`'s network, or that of its `authors-code`.
         size: `small` keeps the structure, at a size for a CPU.
         options: Changes to those defaults, such as `{"backbone": "resnet18", "epochs": 5}`:
-            `weights`, or any field of Design, Schedule or Augmentation.
+            `weights`, or any field of NetworkConfig, Schedule or Augmentation.
         fold: One fold of the protocol, instead of all.
         seed: The same seed gives the same weights on the same machine.
         out: Also copy the checkpoint here; several folds get `-fold1` and so on in their names.
@@ -60,8 +61,8 @@ def train(
     """
     settings = settings or Settings()
     recipe, rule = make_recipe(method, preset, size, options), load_protocol(protocol)
-    if out and (out.suffix != CHECKPOINT_SUFFIX or not out.parent.is_dir()):
-        raise UsageError(f"--out must name a {CHECKPOINT_SUFFIX} file in a folder that exists")
+    if out and Path(out).suffix != CHECKPOINT_SUFFIX:
+        raise UsageError(f"`out` must name a {CHECKPOINT_SUFFIX} file")
 
     own_warps = Augmentation.of(preset, options or {}) != Augmentation.of(preset, {})
 
@@ -78,19 +79,19 @@ def train(
             jobs = []
             for one in folds_of(labels, rule, fold):
                 rows = select(
-                    labels, one, recipe.design.modalities, recipe.schedule.validation, seed
+                    labels, one, recipe.config.modalities, recipe.schedule.validation, seed
                 )
                 precision = "float32" if on_cpu else "mixed"
                 jobs.append(Job(source, labels, rule.name, one, rows, recipe, seed, precision))
             if own_warps and len(jobs[0].selection.copies):
                 log.warning("the crops are augmented already, so train adds no warps of its own")
             paths = [job.path(settings.work) for job in jobs]
-            copies = _copies(out, jobs, paths, overwrite) if out and ranks.leads else {}
+            copies = _copies(Path(out), jobs, paths, overwrite) if out and ranks.leads else {}
             due = ranks.share([ranks.leads and not is_finished(path) for path in paths])
             if any(due) and on_cpu and size == "full" and method != "embedder" and ranks.leads:
                 seconds = estimate_seconds(jobs[0], settings) * sum(due) / ranks.count
                 log.warning(
-                    "the full size will take about %s on this CPU; --size small takes minutes at "
+                    'the full size will take about %s on this CPU; `size="small"` takes minutes at '
                     "most, and a GPU is far quicker",
                     _duration(seconds),
                 )
@@ -98,8 +99,8 @@ def train(
                 if needed:
                     fit(job, path, ranks, settings)
                 if path in copies:
-                    with replacing(copies[path]) as partial:
-                        shutil.copyfile(path, partial)
+                    with copies[path].writing() as copy:
+                        shutil.copyfile(path, copy)
                 if ranks.leads:
                     yield path
             if not ranks.leads:
@@ -111,20 +112,20 @@ def train(
     return Stream(production())
 
 
-def _copies(out: Path, jobs: list[Job], paths: list[Path], overwrite: bool) -> dict[Path, Path]:
+def _copies(out: Path, jobs: list[Job], paths: list[Path], overwrite: bool) -> dict[Path, Output]:
     """Where each checkpoint is to be copied. Raises before training if that would lose a file."""
     copies = {}
     for job, path in zip(jobs, paths, strict=True):
-        copy = out.with_stem(f"{out.stem}-fold{job.fold.number}") if len(jobs) > 1 else out
-        if copy.exists() and not overwrite and not _is_copy(copy, path):
-            raise UsageError(f"{copy} exists already: give --overwrite to replace it")
-        copies[path] = copy
+        name = out.with_stem(f"{out.stem}-fold{job.fold.number}") if len(jobs) > 1 else out
+        # Any other checkpoint may have taken days to train.
+        kind = OutputKind("this run's checkpoint", partial(_has_key, path.stem), private=True)
+        copies[path] = Output(name, kind, overwrite=overwrite)
     return copies
 
 
-def _is_copy(copy: Path, path: Path) -> bool:
+def _has_key(key: str, file: Path) -> bool:
     try:
-        return Checkpoint.open(copy).key == path.stem
+        return Checkpoint.open(file).key == key
     except ModelError:
         return False
 

@@ -11,7 +11,7 @@ from stages.errors import UsageError
 from stages.geometry import warp
 from stages.geometry.crop import MARGIN, TEMPLATE, Crop
 from stages.geometry.projective import warp_crop
-from stages.models.networks.design import NetworkConfig
+from stages.models.networks.config import NetworkConfig
 from stages.models.networks.inputs import Cutter, cut_inputs
 from stages.training.augmentation import SOURCE, Augmentation
 
@@ -69,10 +69,10 @@ def test_colour_depth_and_landmarks_move_together_and_holes_stay_holes(augmentat
 
 @pytest.mark.parametrize("copy", [1, 2, 3])
 def test_on_the_fly_is_the_same_warp_as_stored(copy):
-    design, matrix = NetworkConfig(input_size=112), Augmentation().draw("key", copy, seed=0)
-    cutter = Cutter(design, 160)
+    config, matrix = NetworkConfig(input_size=112), Augmentation().draw("key", copy, seed=0)
+    cutter = Cutter(config, 160)
     on_the_fly = cutter.cut(cutter.reduce([marked_crop()]), matrix[None])
-    stored = cut_inputs(design, [warp_crop(marked_crop(), matrix)])
+    stored = cut_inputs(config, [warp_crop(marked_crop(), matrix)])
     for one, other in zip(on_the_fly, stored, strict=True):
         assert np.abs(one.astype(int) - other).mean() < 0.2
 
@@ -113,5 +113,5 @@ def test_augmenting_twice_replaces_the_copies(stored, settings):
     "options", [{"rotation": -1}, {"perspective": 1}, {"factor": 0}, {"shear": float("nan")}]
 )
 def test_senseless_ranges_are_refused(options):
-    with pytest.raises(UsageError, match=f"--{next(iter(options))} must be"):
-        Augmentation(**options)
+    with pytest.raises(UsageError, match=f"`{next(iter(options))}` should be"):
+        augment([], augmentation=Augmentation(**options))

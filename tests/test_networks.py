@@ -10,7 +10,7 @@ from torch import nn
 from stages.models.networks.attention import MapAttention, SpatialAttention
 from stages.models.networks.backbones import BACKBONES
 from stages.models.networks.complementary import JointUnit
-from stages.models.networks.design import NetworkConfig
+from stages.models.networks.config import NetworkConfig
 from stages.models.networks.inputs import example_inputs
 from stages.models.networks.methods import build_network
 from stages.models.networks.network import MARGIN_SCALE, cross_entropy, pool
@@ -34,11 +34,11 @@ def array(tensor):
 
 
 def small(method, **options):
-    return build_network(make_recipe(method, size="small", options=options).design, 3)
+    return build_network(make_recipe(method, size="small", options=options).config, 3)
 
 
 def inputs_of(network, count=4):
-    return [torch.from_numpy(one) for one in example_inputs(network.design, count)]
+    return [torch.from_numpy(one) for one in example_inputs(network.config, count)]
 
 
 def softmax_loss(logits):
@@ -143,7 +143,7 @@ def shapes_in(network, names):
 def test_the_shapes_and_settings_of_table_2():
     recipe = make_recipe("attention")
     with torch.device("meta"):
-        network = build_network(recipe.design, 106)
+        network = build_network(recipe.config, 106)
     expected = {
         "map_attention": ((1024, 7, 7), (1024, 1, 1)),
         "map_attention.lstm": ((49, 1024), (49, 1024)),
@@ -167,17 +167,17 @@ def test_the_shapes_and_settings_of_table_2():
 def test_the_authors_code_preset():
     recipe = make_recipe("attention", "authors-code")
     with torch.device("meta"):
-        network = build_network(recipe.design, 52)
+        network = build_network(recipe.config, 52)
     assert network.spatial_attention.layer.kernel_size == (7, 7)
     assert [one.out_features for one in network.head if isinstance(one, nn.Linear)] == [1024] * 2
-    assert (recipe.design.map_tanh, recipe.design.dropout) == (True, 0)
-    assert (recipe.design.normalise, recipe.augmentation.factor) == ("unit", 5)
+    assert (recipe.config.map_tanh, recipe.config.dropout) == (True, 0)
+    assert (recipe.config.normalise, recipe.augmentation.factor) == ("unit", 5)
 
 
 def test_the_shapes_and_settings_of_the_complementary_network():
     recipe = make_recipe("complementary")
     with torch.device("meta"):
-        network = build_network(recipe.design, 330)
+        network = build_network(recipe.config, 330)
     expected = {"joint.colour_own": ((1024,), (512,)), "joint.classifier": ((1536,), (330,))}
     found, output = shapes_in(network, expected)
     assert found == expected
@@ -194,9 +194,9 @@ def test_the_shapes_and_settings_of_the_complementary_network():
 
 @pytest.mark.parametrize("backbone", ["alexnet", "vgg16"])
 def test_classic_backbones_join_at_fc6(backbone):
-    design = make_recipe("complementary", options={"backbone": backbone}).design
+    config = make_recipe("complementary", options={"backbone": backbone}).config
     with torch.device("meta"):
-        assert build_network(design, 5).trunk("rgb").shapes[-1] == (4096, 1, 1)
+        assert build_network(config, 5).trunk("rgb").shapes[-1] == (4096, 1, 1)
 
 
 def test_pooling_is_googlenets():
@@ -293,7 +293,7 @@ def takes_a_step(network, count=4):
     """Every parameter gets a finite gradient, and a step against it changes the loss."""
     inputs, labels = inputs_of(network, count), LABELS[:count]
     output = network(inputs)
-    assert output.channels.keys() <= network.design.channels.keys()
+    assert output.channels.keys() <= network.config.channels.keys()
     network.loss(output, labels).backward()
     assert all(one.grad is not None and one.grad.sum().isfinite() for one in network.parameters())
     firsts = [next(trunk.parameters()) for trunk in network.trunks.values()]
@@ -327,4 +327,4 @@ def test_each_variant_trains(method, options):
 
 @pytest.mark.parametrize("method", ["attention", "complementary", "common"])
 def test_each_full_size_network_takes_a_training_step(method):
-    takes_a_step(build_network(make_recipe(method).design, 3), count=2)
+    takes_a_step(build_network(make_recipe(method).config, 3), count=2)

@@ -4,6 +4,7 @@ import csv
 import json
 import logging
 import shutil
+import warnings
 from dataclasses import replace
 
 import h5py
@@ -20,11 +21,12 @@ from stages.evaluate import evaluate
 from stages.extract import extract
 from stages.extraction.embedders import EmbedderExtractor
 from stages.models.networks.checkpoint import Checkpoint
+from stages.models.networks.devices import inference_precision
 from stages.models.networks.inference import attention_maps
 from stages.models.networks.inputs import cut_inputs
 from stages.models.networks.methods import build_network
 from stages.models.networks.network import ImageTrunk
-from stages.models.networks.weights import load_start
+from stages.models.networks.weights import load_initial_weights
 from stages.models.runtime.imports import import_onnxruntime
 from stages.preprocess import preprocess
 from stages.settings import Settings
@@ -174,7 +176,7 @@ def test_probes_never_change_the_checkpoint(rendered, settings, trained, tmp_pat
 
 
 def test_a_loss_that_is_not_finite_stops_with_no_checkpoint(stored, settings):
-    with pytest.raises(RgbdError, match=r"loss is not finite by step \d.*--rate"):
+    with pytest.raises(RgbdError, match=r"loss is not finite by step \d.*`rate`"):
         quick(stored["crops"], settings, "complementary", rate=1e30, steps=9)
     assert not list(settings.work.rglob("*.safetensors"))
 
@@ -241,8 +243,8 @@ def test_captures_seen_in_pretraining_are_refused_as_probes(stored, four_each, s
 
 @pytest.mark.parametrize("suffix", [".safetensors", ".h5"])
 def test_vgg_face_files_load_into_both_streams(tmp_path, suffix):
-    design = make_recipe(size="small", options={"backbone": "vgg16"}).design
-    network = build_network(replace(design, narrow=1), 2)
+    config = make_recipe(size="small", options={"backbone": "vgg16"}).config
+    network = build_network(replace(config, narrow=1), 2)
     layers = [one for one in network.trunk("depth").modules() if isinstance(one, torch.nn.Conv2d)]
     blocks = enumerate((2, 2, 3, 3, 3), 1)
     names = [f"conv{block}_{n + 1}" for block, count in blocks for n in range(count)]
@@ -258,12 +260,14 @@ def test_vgg_face_files_load_into_both_streams(tmp_path, suffix):
         biases = {f"{name}.bias": tensors[f"{name}.weight"][:, 0, 0, 0].copy() for name in names}
         save_file(tensors | biases, path)
     recipe = make_recipe(options={"weights": path})
-    assert recipe.design.normalise.startswith("vgg-face")
-    load_start(network, recipe.start)
+    assert recipe.config.normalise.startswith("vgg-face")
+    load_initial_weights(network, recipe.initial_weights)
     for layer, kernel in zip(layers, kernels, strict=True):
         assert (layer.weight.detach().numpy() == kernel).all()
     with pytest.raises(ModelError, match="does not fit the backbone tiny"):
-        load_start(build_network(make_recipe(size="small").design, 2), recipe.start)
+        load_initial_weights(
+            build_network(make_recipe(size="small").config, 2), recipe.initial_weights
+        )
 
 
 def test_hub_weights_load():
@@ -271,11 +275,13 @@ def test_hub_weights_load():
         "complementary", options={"backbone": "resnet18", "fusion": "four-channel"}
     )
     try:
-        _ = recipe.start.file
+        _ = recipe.initial_weights.file
     except ModelError as error:
+        if not str(error).startswith("cannot download"):
+            raise
         pytest.skip(str(error))
-    network = build_network(recipe.design, 2)
-    load_start(network, recipe.start)
+    network = build_network(recipe.config, 2)
+    load_initial_weights(network, recipe.initial_weights)
     backbone = network.trunk("shared").backbone
     assert torch.allclose(backbone.conv1.weight[:, 3], backbone.conv1.weight[:, :3].mean(1))
     assert backbone.layer4[1].bn2.running_mean.any()
@@ -285,18 +291,20 @@ def test_the_full_size_on_a_cpu_first_says_how_long_it_will_take(stored, setting
     options = QUICK | {"backbone": "tiny", "features": 16}
     with caplog.at_level(logging.INFO, "stages"):
         train(stored["crops"], "common", options=options, settings=settings).finish()
-    assert "will take about" in caplog.messages[0] and "--size small" in caplog.messages[0]
+    assert "will take about" in caplog.messages[0] and '`size="small"`' in caplog.messages[0]
 
 
 @pytest.mark.parametrize(
     "method, options, message",
     [
-        ("attention", {"fusion": "separate"}, "--fusion is not an option of --method attention"),
-        ("common", {"modality": "rgb"}, "need --modality both"),
+        ("attention", {"fusion": "separate"}, "`fusion` is not an option of"),
+        ("common", {"modality": "rgb"}, "need `modality"),
         ("attention", {"backbone": "vgg19"}, "there is no backbone 'vgg19'"),
-        ("attention", {"lstm_layers": 4}, "--lstm-layers must be from 1 to 3"),
+        ("attention", {"lstm_layers": 4}, "`lstm_layers` should be less than or equal to 3, not 4"),
+        ("attention", {"epochs": "many"}, "`epochs` should be a valid integer"),
+        ("attention", {"gate": "relu"}, "`gate` should be 'sigmoid' or 'softmax'"),
         ("attention", {"weights": "vgg.pth"}, "is a pickle"),
-        ("complementary", {"freeze": True}, "--freeze would keep random weights"),
+        ("complementary", {"freeze": True}, "`freeze` would keep random weights"),
     ],
 )
 def test_options_that_make_no_sense_are_refused(method, options, message):
@@ -310,15 +318,18 @@ def test_out_never_replaces_another_file_unasked(stored, settings, tmp_path):
 
     def run(**more):
         train(
-            stored["crops"], size="small", options=QUICK, out=out, settings=settings, **more
+            stored["crops"], size="small", options=QUICK, out=str(out), settings=settings, **more
         ).sets()
 
-    with pytest.raises(UsageError, match="--overwrite"):
+    with pytest.raises(UsageError, match="overwrite"):
         run()
     assert out.read_text() == "mine"
     run(overwrite=True)
     run()
-    assert Checkpoint.open(out).design.method == "attention"
+    assert Checkpoint.open(out).config.method == "attention"
+    assert {file.stat().st_mode & 0o777 for file in (out, *settings.work.glob("train/*/*"))} == {
+        0o600
+    }
 
 
 DAMAGE = {
@@ -361,14 +372,14 @@ def test_extract_without_a_checkpoint_never_imports_torch(shell, stored):
 def test_onnx_gives_what_extract_does(stored, settings, tmp_path, method, options):
     made = quick(stored["crops"], settings, method, **options)
     export(made.files[0], tmp_path / "model.onnx")
-    design = Checkpoint.open(made.files[0]).design
+    config = Checkpoint.open(made.files[0]).config
     crops = [crop_from_row(row) for row in rows_of(stored["crops"].read())[:5]]
     session = import_onnxruntime().InferenceSession(tmp_path / "model.onnx")
-    found = session.run(None, dict(zip(("rgb", "depth"), cut_inputs(design, crops), strict=True)))
+    found = session.run(None, dict(zip(("rgb", "depth"), cut_inputs(config, crops), strict=True)))
     table = extract(made, settings=settings).finish().read()
-    for channel, rows in zip(design.channels, found, strict=True):
+    for channel, rows in zip(config.channels, found, strict=True):
         assert rows == pytest.approx(table[f"embeddings/{channel}"][:5], rel=1e-3, abs=1e-4)
-    with pytest.raises(UsageError, match="--overwrite"):
+    with pytest.raises(UsageError, match="overwrite"):
         export(made.files[0], tmp_path / "model.onnx")
 
 
@@ -393,17 +404,39 @@ def test_a_tuned_embedder_can_replace_the_shipped_one(stored, four_each, trained
     assert set(result["results"]) == {"rgb", "depth", "fused"}
     with pytest.raises(RgbdError, match="trained or validated on 36 of the probes"):
         evaluate(embeddings(stored["crops"], tuned), settings=settings)
-    with pytest.raises(UsageError, match="not from train --method embedder"):
+    with pytest.raises(UsageError, match="not trained with `method"):
         embeddings(four_each, trained.files[0])
 
 
 def test_a_tuned_embedders_half_precision_is_recorded(four_each, settings, monkeypatch):
     tuned = str(quick(four_each, settings, "embedder").files[0])
-    monkeypatch.setattr("stages.extraction.checkpoints.choose_gpu", lambda device: 0)
-    monkeypatch.setattr("stages.extraction.checkpoints._torch_has_gpu", lambda device: True)
+    monkeypatch.setattr("stages.extraction.checkpoints.choose_torch_gpu", lambda device: 0)
     for asked, recorded in (("auto", "float16"), ("float32", "float32")):
         work = EmbedderExtractor("baseline", tuned, replace(settings, precision=asked))
         assert work.step(four_each.shards[0].header).options["precision"] == recorded
+
+
+def test_training_and_extraction_leave_the_host_as_it_was(stored, settings):
+    def host():
+        return torch.get_num_threads(), torch.get_rng_state().tolist(), list(warnings.filters)
+
+    quick(stored["crops"], settings, steps=1)  # Imports add filters of their own.
+    usual = torch.get_num_threads()
+    torch.set_num_threads(3)
+    try:
+        before = host()
+        extract(quick(stored["crops"], settings), settings=settings).finish()
+        assert host() == before
+    finally:
+        torch.set_num_threads(usual)
+
+
+@pytest.mark.filterwarnings("ignore:.*CUDA is not available")
+@pytest.mark.parametrize("half", [True, False])
+def test_float32_on_a_gpu_is_not_tf32(half):
+    with inference_precision(torch.device("cuda"), half):
+        assert torch.backends.cudnn.allow_tf32 == half
+    assert torch.backends.cudnn.allow_tf32
 
 
 def test_attention_maps_cover_the_face(stored, trained):
@@ -422,6 +455,6 @@ def test_cuda_trains_in_mixed_precision_and_extracts_as_the_cpu_does(four_each, 
     assert checkpoint.training["precision"] == "mixed"
     assert checkpoint.curve[-1]["loss"] < checkpoint.curve[0]["loss"]
     tables = [extract(made, settings=one).finish().read() for one in (settings, on_gpu)]
-    for channel in checkpoint.design.channels:
+    for channel in checkpoint.config.channels:
         one, other = (torch.from_numpy(table[f"embeddings/{channel}"]) for table in tables)
         assert torch.cosine_similarity(one, other).min() >= 0.999

@@ -39,8 +39,8 @@ def test_two_gloo_ranks_match_one_process(shell, stored, settings):
     one, two = Checkpoint.open(alone.files[0]), Checkpoint.open(files[0])
     assert two.curve[0]["loss"] == pytest.approx(one.curve[0]["loss"], rel=1e-3)
     torch.manual_seed(0)
-    start, shared = build_network(one.design, 12).state_dict(), two.read()[0]
+    initial, shared = build_network(one.config, 12).state_dict(), two.read()[0]
     for name, weights in one.read()[0].items():
-        learnt = np.linalg.norm(weights - start[name].numpy())
+        learnt = np.linalg.norm(weights - initial[name].numpy())
         assert learnt < 1 or "running" in name or "tracked" in name  # So that is the true start.
         assert np.linalg.norm(shared[name] - weights) <= 0.1 * learnt + 1e-7, name

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from rgbdcli import options
 from rgbdcli.console import say
 
 EXAMPLE = "rgbd export model.safetensors --out model.onnx"
@@ -13,7 +14,7 @@ EXAMPLE = "rgbd export model.safetensors --out model.onnx"
 def command(
     checkpoint: Annotated[Path, Argument(help="A checkpoint of rgbd train.")],
     out: Annotated[Path, Option(help="The ONNX file to write.")],
-    overwrite: Annotated[bool, Option("--overwrite", help="Let --out replace a file.")] = False,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Write a checkpoint as ONNX, and check that it matches torch."""
     from stages.training.export import export

@@ -7,7 +7,7 @@ from typer import BadParameter, Context, Option
 
 from rgbdcli import options
 from rgbdcli.commands.augment import Factor, Mirror, Perspective, Preset, Rotation, Shear
-from stages.models.networks import design
+from stages.models.networks import config
 from stages.models.networks.backbones import BACKBONES
 from stages.settings import WORK, Settings
 from stages.training.launch import launched
@@ -27,7 +27,7 @@ def command(
     context: Context,
     inputs: options.Inputs = None,
     method: Annotated[
-        design.Method,
+        config.Method,
         Option(
             help="Uppal et al.'s attention, or Zhang et al.'s complementary or common; embedder "
             "fine-tunes the shipped depth model."
@@ -44,7 +44,7 @@ def command(
     overwrite: Annotated[bool, Option("--overwrite", help="Let --out replace a file.")] = False,
     backbone: Annotated[str | None, Option(help=f"{', '.join(BACKBONES)}.")] = None,
     depth_backbone: Annotated[
-        design.DepthBackbone | None, Option(help="embedder makes it the shipped depth model.")
+        config.DepthBackbone | None, Option(help="embedder makes it the shipped depth model.")
     ] = None,
     weights: Annotated[
         str | None, Option(help="Start from a hub name, a file, a checkpoint, or random.")
@@ -52,38 +52,38 @@ def command(
     freeze: Annotated[
         bool | None, Option(help="Keep the backbones fixed, and compute their features once.")
     ] = None,
-    modality: Annotated[design.Modality | None, Option(help="One stream alone, or both.")] = None,
+    modality: Annotated[config.Modality | None, Option(help="One stream alone, or both.")] = None,
     siamese: Annotated[bool | None, Option(help="One backbone for both streams.")] = None,
     input_size: Annotated[int | None, Option(help="The side of the network's input.")] = None,
     normalise: Annotated[
-        design.Normalisation | None, Option(help="Pixel mean and scale. Default: the weights'.")
+        config.Normalisation | None, Option(help="Pixel mean and scale. Default: the weights'.")
     ] = None,
     depth_encoding: Annotated[
-        design.DepthEncoding | None, Option(help="How depth becomes an image.")
+        config.DepthEncoding | None, Option(help="How depth becomes an image.")
     ] = None,
     margin: Annotated[
         float | None, Option(help="ArcFace's margin in radians, such as 0.3. Default: none.")
     ] = None,
     map_attention: Annotated[
-        design.MapAttention | None, Option(help="attention: what weighs the feature maps.")
+        config.MapAttention | None, Option(help="attention: what weighs the feature maps.")
     ] = None,
     lstm_steps: Annotated[
-        design.LstmSteps | None, Option(help="attention: 49 steps (Table II), or 1024 (the text).")
+        config.LstmSteps | None, Option(help="attention: 49 steps (Table II), or 1024 (the text).")
     ] = None,
     lstm_layers: Annotated[int | None, Option(help="attention: 1 to 3.")] = None,
     bidirectional: Annotated[bool | None, Option(help="attention: a BLSTM.")] = None,
     map_tanh: Annotated[bool | None, Option(help="attention: tanh before the first gate.")] = None,
     spatial_attention: Annotated[
-        design.SpatialAttention | None, Option(help="attention: what weighs the positions.")
+        config.SpatialAttention | None, Option(help="attention: what weighs the positions.")
     ] = None,
     spatial_kernel: Annotated[int | None, Option(help="attention: its kernel's side.")] = None,
     gate: Annotated[
-        design.Gate | None, Option(help="attention: as in the equations, or as in Table II.")
+        config.Gate | None, Option(help="attention: as in the equations, or as in Table II.")
     ] = None,
     head: Annotated[str | None, Option(help="attention: widths, such as 2048,1024,512.")] = None,
     dropout: Annotated[float | None, Option(help="attention: after each of those.")] = None,
     fusion: Annotated[
-        design.Fusion | None, Option(help="complementary: loss 4, or one of the baselines.")
+        config.Fusion | None, Option(help="complementary: loss 4, or one of the baselines.")
     ] = None,
     features: Annotated[int | None, Option(help="complementary, common: FC1024's width.")] = None,
     auxiliary_weight: Annotated[

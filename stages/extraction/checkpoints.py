@@ -9,8 +9,9 @@ import numpy as np
 from stages.core.parallel import Lazy
 from stages.core.table import MODALITIES, Table, rows_of
 from stages.errors import UsageError
+from stages.extraction import VERSION
 from stages.models.networks.checkpoint import Checkpoint
-from stages.models.runtime.device import choose_gpu
+from stages.models.runtime.device import choose_torch_gpu
 from stages.settings import Settings
 from stages.shards.columns import crop_from_row, embedding_column, trained_column
 from stages.shards.file import Header
@@ -18,8 +19,6 @@ from stages.shards.provenance import Step
 
 if TYPE_CHECKING:
     from stages.models.networks.inference import Trained
-
-from stages.extraction import VERSION
 
 CLASSIFIER = "classifier"
 
@@ -44,40 +43,42 @@ class CheckpointExtractor:
         if len(checkpoints) > 1 and (
             len(self._checkpoints) < len(checkpoints)
             or None in self._checkpoints
-            or any(other.design != one.design for other in checkpoints)
+            or any(other.config != one.config for other in checkpoints)
         ):
             raise UsageError(
                 "several checkpoints must be the folds of one run; to combine models, extract and "
                 "evaluate with each, and give the scores to fuse-scores"
             )
-        self._channels = one.design.channels
+        self._channels = one.config.channels
         # Another dataset's subject 7 is not this one's, so its classes would mean nothing there.
         if not (first and all(one.closed and one.dataset == first.name for one in checkpoints)):
             self._channels.pop(CLASSIFIER, None)
         for step in first.history if first else ():
             if step.stage == "align" and step.options["crop"] != one.crop:
-                raise UsageError(f"{one.path} was trained on, and needs, align --crop {one.crop}")
+                raise UsageError(
+                    f'{one.path} needs what it was trained on: align with `crop="{one.crop}"`'
+                )
         device, allowed = settings.device, settings.precision == "auto"
-        self._half = choose_gpu(device) is not None and _torch_has_gpu(device) and allowed
+        self._half = allowed and choose_torch_gpu(device) is not None
         self._networks = {
             fold: Lazy(partial(_load, checkpoint, device, self._half))
             for fold, checkpoint in self._checkpoints.items()
         }
 
     def step(self, given: Header) -> Step:
-        design = self._first.design
+        config = self._first.config
         options: dict[str, Any] = {
-            "channels": dict.fromkeys(self._channels, design.method),
+            "channels": dict.fromkeys(self._channels, config.method),
             "modalities": self._channels,
             "precision": "float16" if self._half else "float32",
             "training": self._first.training,
         }
-        if len(self._channels) == 1 or design.method == "attention":
+        if len(self._channels) == 1 or config.method == "attention":
             # A name cannot prove that a checkpoint from elsewhere knows these very people.
             mains = [name for name in self._channels if self._by_fold or name != CLASSIFIER]
             options["main"] = mains[0]
-        if design.method in ("complementary", "common"):
-            options |= {"score": "pearson", "shared_space": design.method == "common"}
+        if config.method in ("complementary", "common"):
+            options |= {"score": "pearson", "shared_space": config.method == "common"}
         if CLASSIFIER in self._channels:
             classes = {str(fold or "all"): one.subjects for fold, one in self._checkpoints.items()}
             options["classes"] = {CLASSIFIER: classes}
@@ -91,7 +92,7 @@ class CheckpointExtractor:
         table = {f"{name}_error": rows[f"{name}_error"] for name in MODALITIES}
         has = {name: rows[f"{name}_error"] == "" for name in MODALITIES}
         has["both"] = has["rgb"] | has["depth"]
-        usable = np.flatnonzero(has[self._first.design.modality])
+        usable = np.flatnonzero(has[self._first.config.modality])
         crops = [crop_from_row(row) for row in rows_of(rows)]
         for fold, load in self._networks.items():
             network = load()
@@ -112,8 +113,8 @@ class CheckpointExtractor:
 def tuned_depth(path: str, settings: Settings) -> CheckpointExtractor:
     """The work of a fine-tuned depth embedder that stands in for the shipped one."""
     checkpoint = Checkpoint.open(path)
-    if checkpoint.design.method != "embedder":
-        raise UsageError(f"{path} is not from train --method embedder: give it with --model")
+    if checkpoint.config.method != "embedder":
+        raise UsageError(f'{path} was not trained with `method="embedder"`: give it as `model`')
     return CheckpointExtractor([checkpoint], False, None, settings)
 
 
@@ -121,9 +122,3 @@ def _load(checkpoint: Checkpoint, device: str, half: bool) -> "Trained":
     from stages.models.networks.inference import Trained
 
     return Trained(checkpoint, device, half)
-
-
-def _torch_has_gpu(device: str) -> bool:
-    from stages.models.networks.devices import torch_device
-
-    return torch_device(device).type == "cuda"

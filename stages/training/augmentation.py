@@ -2,17 +2,21 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cached_property
 from random import Random
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from stages.errors import UsageError
+from stages.models.networks.config import STRICT, validated, within
+
+Preset = Literal["paper", "authors-code"]
 
 SOURCE = "labels/copy-of"  # No column of a manifest can have this name.
 MAX_FACTOR = 100
+_PRESETS: dict[str, dict[str, Any]] = {"authors-code": {"factor": 5}}
 
 
 @dataclass(frozen=True)
@@ -30,22 +34,16 @@ class Augmentation:
             and the mirror is a copy of its own.
     """
 
-    factor: int = 4
-    rotation: float = 30.0
-    shear: float = 16.0
-    perspective: float = 0.5
+    __pydantic_config__ = STRICT
+
+    factor: int = within(4, 1, MAX_FACTOR)
+    rotation: float = within(30.0, 0, 180)
+    shear: float = within(16.0, 0, 60)
+    perspective: float = within(0.5, 0, 0.7)
     mirror: bool = True
-    preset: str = "paper"
+    preset: Preset = "paper"
 
     def __post_init__(self) -> None:
-        limits = {"rotation": 180, "shear": 60, "perspective": 0.7}
-        for name, most in limits.items():
-            if not 0 <= getattr(self, name) <= most:
-                raise UsageError(f"--{name} must be from 0 to {most}")
-        if not 1 <= self.factor <= MAX_FACTOR:
-            raise UsageError(f"--factor must be from 1 to {MAX_FACTOR}")
-        if self.preset not in ("paper", "authors-code"):
-            raise UsageError(f"--preset is {self.preset!r}; it must be paper or authors-code")
         if self.factor > 1 and not self._kinds:
             raise UsageError("every warp is switched off, so copies would equal their originals")
 
@@ -53,7 +51,7 @@ class Augmentation:
     def of(cls, preset: str, options: Mapping[str, Any]) -> "Augmentation":
         """A preset's defaults, but for those of `options` that name a field and are not None."""
         changes = {f.name: options[f.name] for f in fields(cls) if options.get(f.name) is not None}
-        return replace(cls(factor=5 if preset == "authors-code" else 4, preset=preset), **changes)
+        return validated(cls, {"preset": preset} | _PRESETS.get(preset, {}) | changes)
 
     def draw(self, key: str, copy: int, seed: int, epoch: int = 0) -> np.ndarray:
         """A capture's warp, on a plane where the face spans -1 to 1. Copy 0 is the original.

@@ -2,6 +2,7 @@
 
 import logging
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,7 +18,7 @@ from stages.models.networks.embedder import EmbedderNetwork
 from stages.models.networks.inputs import example_inputs
 from stages.models.networks.methods import build_network
 from stages.models.networks.network import Network
-from stages.models.networks.weights import load_start
+from stages.models.networks.weights import load_initial_weights
 from stages.settings import Settings
 from stages.training.augmentation import Augmentation
 from stages.training.job import UNWARPED, Job
@@ -37,8 +38,8 @@ def fit(job: Job, path: Path, ranks: Ranks, settings: Settings) -> None:
     """Train, or go on training, and write the checkpoint at `path`."""
     recipe, selection = job.recipe, job.selection
     with _torch_for(job, settings):
-        network = build_network(recipe.design, len(selection.subjects))
-        seen = load_start(network, recipe.start)
+        network = build_network(recipe.config, len(selection.subjects))
+        seen = load_initial_weights(network, recipe.initial_weights)
         loop = make_loop(job, network.to(ranks.device), ranks, path.parent, settings)
         journal = Journal(loop, path)
         journal.resume()
@@ -51,7 +52,7 @@ def fit(job: Job, path: Path, ranks: Ranks, settings: Settings) -> None:
     progress = loop.progress
     record = Record(
         key=path.stem,
-        design=recipe.design,
+        config=recipe.config,
         subjects=selection.subjects.tolist(),
         closed=job.fold.closed,
         dataset=job.dataset,
@@ -71,7 +72,7 @@ def fit(job: Job, path: Path, ranks: Ranks, settings: Settings) -> None:
 
 def make_loop(job: Job, network: Network, ranks: Ranks, folder: Path, settings: Settings) -> Loop:
     """Read the job's rows into scratch files in `folder`, and set up the loop on them."""
-    design, schedule, workers = job.recipe.design, job.recipe.schedule, settings.workers
+    config, schedule, workers = job.recipe.config, job.recipe.schedule, settings.workers
     network.trunks.requires_grad_(not schedule.freeze)
 
     @torch.no_grad()
@@ -82,7 +83,7 @@ def make_loop(job: Job, network: Network, ranks: Ranks, folder: Path, settings: 
 
     def samples_of(rows: np.ndarray, augmentation: Augmentation) -> Samples:
         classes = np.searchsorted(job.selection.subjects, job.labels["subject"][rows])
-        cut = CropSamples(job.crops, rows, classes, design, augmentation, job.seed, folder, workers)
+        cut = CropSamples(job.crops, rows, classes, config, augmentation, job.seed, folder, workers)
         if not schedule.freeze:
             return cut
         network.trunks.eval()
@@ -115,10 +116,10 @@ def _start_classes_at_their_means(
 
 def estimate_seconds(job: Job, settings: Settings) -> float:
     """How long a job would take on this CPU, from timing its two halves on a few samples."""
-    design, schedule = job.recipe.design, job.recipe.schedule
+    config, schedule = job.recipe.config, job.recipe.schedule
     with _torch_for(job, settings), torch.no_grad():
-        network = build_network(design, len(job.selection.subjects)).eval()
-        inputs = staged(example_inputs(design, 1), torch.device("cpu"))
+        network = build_network(config, len(job.selection.subjects)).eval()
+        inputs = staged(example_inputs(config, 1), torch.device("cpu"))
         network(inputs)  # The first call also prepares the kernels.
         started = time.perf_counter()
         encoded = network.encode(inputs)
@@ -133,7 +134,7 @@ def estimate_seconds(job: Job, settings: Settings) -> float:
 
 def threads_for(recipe: Recipe, settings: Settings) -> int:
     """Torch's threads. A small network's layers are too small to share out."""
-    small = recipe.design.narrow > 1 or recipe.design.backbone == "tiny"
+    small = recipe.config.narrow > 1 or recipe.config.backbone == "tiny"
     return settings.jobs or (1 if small else torch.get_num_threads())
 
 
@@ -148,12 +149,15 @@ def _torch_for(job: Job, settings: Settings) -> Iterator[None]:
     threads = torch.get_num_threads()
     torch.set_num_threads(threads_for(job.recipe, settings))
     repeatable = torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True)
+    gpus = [torch.cuda.current_device()] if job.precision == "mixed" else []
     try:
-        with torch.random.fork_rng(devices=[]), repeatable:
+        with torch.random.fork_rng(gpus), repeatable, warnings.catch_warnings():
+            # A 1x1 kernel has the same layout whatever its strides say, so nothing is lost.
+            warnings.filterwarnings("ignore", "Grad strides do not match bucket view strides")
             torch.default_generator.manual_seed(job.seed % 2**63)
             yield
     except torch.OutOfMemoryError as error:
-        raise RgbdError("out of GPU memory: lower --batch-size, or give --freeze") from error
+        raise RgbdError("out of GPU memory: lower `batch_size`, or `freeze`") from error
     finally:
         torch.set_num_threads(threads)
 
@@ -161,11 +165,12 @@ def _torch_for(job: Job, settings: Settings) -> Iterator[None]:
 def _opening(job: Job, loop: Loop) -> str:
     selection, recipe, done = job.selection, job.recipe, loop.progress.step
     held = f"{len(selection.validation)} held out" if len(selection.validation) else "none held out"
-    design = recipe.design
-    network = f"{design.method} ({recipe.size}, {design.backbone}, {recipe.start.label} weights)"
+    config = recipe.config
+    weights = recipe.initial_weights.label
+    network = f"{config.method} ({recipe.size}, {config.backbone}, {weights} weights)"
     return (
         ("" if job.fold.number is None else f"fold {job.fold.number}: ")
-        + ("the depth embedder" if recipe.design.method == "embedder" else network)
+        + ("the depth embedder" if recipe.config.method == "embedder" else network)
         + f" on {len(selection.captures)} captures of {len(selection.subjects)} subjects, "
         + f"{held}; {loop.total_steps} steps"
         + (f", resuming after {done}" if done else "")

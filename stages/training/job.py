@@ -70,9 +70,9 @@ class Job:
 
     def path(self, work: Path) -> Path:
         """Where the checkpoint belongs. Its name is its key; probes have no part in it."""
-        start = self.recipe.start
-        weights = {} if start.random else {"start": start.sha256}
-        if self.recipe.design.relief:
+        initial = self.recipe.initial_weights
+        weights = {} if initial.random else {"start": initial.sha256}
+        if self.recipe.config.height_maps:
             weights["depth"] = DepthEmbedder().weights()
         step = Step("train", VERSION, self.describe(), weights, self.seed)
         used = [

@@ -191,7 +191,7 @@ class Loop:
     def _diverged(self, step: int) -> RgbdError:
         return RgbdError(
             f"the loss is not finite by step {step}, so training stopped with no checkpoint: "
-            f"try a --rate below {self._schedule.rate:g}"
+            f"try a `rate` below {self._schedule.rate:g}"
         )
 
 

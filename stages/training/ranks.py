@@ -6,7 +6,6 @@ that behave as if they saw the whole batch, on CPUs too, where torch's SyncBatch
 
 import json
 import os
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -67,8 +66,6 @@ class Ranks:
                 elif isinstance(layer, nn.Dropout):
                     setattr(parent, name, _WholeBatchDropout(layer.p, self, batch_size))
         gpus = [self.device.index] if self.device.type == "cuda" else None
-        # A 1x1 kernel has the same layout whatever its strides say, so nothing is lost.
-        warnings.filterwarnings("ignore", "Grad strides do not match bucket view strides")
         return nn.parallel.DistributedDataParallel(network, gpus)
 
 
@@ -79,7 +76,7 @@ def joined(device: str) -> Iterator[Ranks]:
     chosen = torch_device(device)
     if count > 1 and chosen.type == "cuda":
         if ":" in device:
-            raise UsageError("under torchrun each rank takes its own GPU: give --device cuda")
+            raise UsageError('under torchrun each rank takes its own GPU: give `device="cuda"`')
         chosen = torch_device(f"cuda:{os.environ['LOCAL_RANK']}")
     if chosen.type == "cuda":
         torch.cuda.set_device(chosen)

@@ -4,14 +4,13 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any, Literal, get_args
 
-from stages.errors import UsageError
+from stages.errors import UsageError, require_choice
 from stages.models.networks.backbones import entry_of
-from stages.models.networks.design import Method, NetworkConfig, flag
-from stages.models.networks.start import RANDOM, InitialWeights
-from stages.training.augmentation import Augmentation
+from stages.models.networks.config import Method, NetworkConfig, Options, validated
+from stages.models.networks.initial_weights import RANDOM, InitialWeights
+from stages.training.augmentation import Augmentation, Preset
 from stages.training.schedule import Schedule
 
-Preset = Literal["paper", "authors-code"]
 Size = Literal["full", "small"]
 
 _ZHANG: dict[str, Any] = {
@@ -75,21 +74,21 @@ _FOREIGN = {
 class Recipe:
     """All choices of one training run but its data and its seed."""
 
-    design: NetworkConfig
+    config: NetworkConfig
     schedule: Schedule
     augmentation: Augmentation
-    start: InitialWeights
+    initial_weights: InitialWeights
     preset: Preset
     size: Size
 
     def describe(self) -> dict[str, Any]:
         """As checkpoints and results record it."""
         return {
-            "method": self.design.method,
+            "method": self.config.method,
             "preset": self.preset,
             "size": self.size,
-            "weights": self.start.label,
-            "design": asdict(self.design) | {"head": list(self.design.head)},
+            "weights": self.initial_weights.label,
+            "design": asdict(self.config) | {"head": list(self.config.head)},
             "schedule": asdict(self.schedule),
             "augmentation": asdict(self.augmentation),
         }
@@ -104,24 +103,20 @@ def make_recipe(
     """A method's recipe.
 
     Args:
-        options: Changes, by the name of a field of Design, Schedule or Augmentation, or
+        options: Changes, by the name of a field of NetworkConfig, Schedule or Augmentation, or
             `weights`. A value of None is no change.
     """
-    for name, value, kind in (
-        ("method", method, Method),
-        ("preset", preset, Preset),
-        ("size", size, Size),
-    ):
-        if value not in get_args(kind):
-            raise UsageError(f"--{name} is {value!r}; choose from {', '.join(get_args(kind))}")
+    require_choice("method", method, get_args(Method))
+    require_choice("preset", preset, get_args(Preset))
+    require_choice("size", size, get_args(Size))
     if preset == "authors-code" and method != "attention":
-        raise UsageError("--preset authors-code is for attention: Zhang et al. released no code")
+        raise UsageError('`preset="authors-code"` is for attention alone')
     changes = {name: value for name, value in (options or {}).items() if value is not None}
     known = {
         field.name for kind in (NetworkConfig, Schedule, Augmentation) for field in fields(kind)
     }
     for name in changes.keys() - ((known | {"weights"}) - _FOREIGN[method] - {"method", "preset"}):
-        raise UsageError(f"{flag(name)} is not an option of --method {method}")
+        raise UsageError(f'`{name}` is not an option of `method="{method}"`')
     named = InitialWeights(str(changes.pop("weights"))) if "weights" in changes else None
 
     values: dict[str, Any] = {"method": method} | _FULL[method]
@@ -147,15 +142,19 @@ def make_recipe(
         values |= {"epochs": None, "steps": None}
     values |= implied | changes
 
-    design, schedule = (
-        NetworkConfig(**_own(NetworkConfig, values)),
-        Schedule(**_own(Schedule, values)),
+    config, schedule = (
+        _made_from(NetworkConfig, values),
+        _made_from(Schedule, values),
     )
-    start = named or InitialWeights(entry.weights if design.narrow == 1 else RANDOM)
-    if schedule.freeze and start.random and not (design.relief and design.modality == "depth"):
-        raise UsageError("--freeze would keep random weights: give --weights too")
-    return Recipe(design, schedule, Augmentation.of(preset, values), start, preset, size)
+    initial = named or InitialWeights(entry.weights if config.narrow == 1 else RANDOM)
+    if (
+        schedule.freeze
+        and initial.random
+        and not (config.height_maps and config.modality == "depth")
+    ):
+        raise UsageError("`freeze` would keep random weights: give `weights` too")
+    return Recipe(config, schedule, Augmentation.of(preset, values), initial, preset, size)
 
 
-def _own(kind: type, values: dict[str, Any]) -> dict[str, Any]:
-    return {field.name: values[field.name] for field in fields(kind) if field.name in values}
+def _made_from(kind: type[Options], values: dict[str, Any]) -> Options:
+    return validated(kind, {name: values[name] for name in values.keys() & kind.__annotations__})

@@ -10,7 +10,7 @@ import numpy as np
 
 from stages.core.parallel import map_ordered
 from stages.core.table import Table, rows_of, take
-from stages.models.networks.design import NetworkConfig
+from stages.models.networks.config import NetworkConfig
 from stages.models.networks.inputs import Cutter
 from stages.shards.columns import crop_from_row
 from stages.shards.file import Shard
@@ -61,7 +61,7 @@ class CropSamples:
         crops: ShardSet,
         rows: np.ndarray,
         classes: np.ndarray,
-        design: NetworkConfig,
+        config: NetworkConfig,
         augmentation: Augmentation,
         seed: int,
         folder: Path,
@@ -71,7 +71,7 @@ class CropSamples:
         self.labels = np.repeat(classes, augmentation.factor)
         self._augmentation, self._seed = augmentation, seed
         self._keys: list[str] = []
-        self._cutter = Cutter(design, crop_size(crops))
+        self._cutter = Cutter(config, crop_size(crops))
 
         def pieces() -> Iterable[Table]:
             for keys, reduced in map_ordered(self._read, rows_by_shard(crops, rows), workers):

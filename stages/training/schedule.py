@@ -5,21 +5,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from stages.errors import UsageError
-from stages.models.networks.design import check_fields
+from stages.models.networks.config import STRICT, within
 
 Optimiser = Literal["adam", "sgd"]
-
-_RANGES = {
-    "rate": (1e-12, math.inf),
-    "decay": (1e-3, 1),
-    "decay_steps": (1, math.inf),
-    "weight_decay": (0, 1),
-    "batch_size": (2, 65536),
-    "epochs": (1, math.inf),
-    "steps": (1, math.inf),
-    "patience": (0, math.inf),
-    "validation": (0, 0.5),
-}
 
 
 @dataclass(frozen=True)
@@ -38,23 +26,24 @@ class Schedule:
         freeze: Train all but the backbones, whose features are then computed once.
     """
 
+    __pydantic_config__ = STRICT
+
     optimiser: Optimiser = "adam"
-    rate: float = 1e-5
-    decay: float = 0.9
-    decay_steps: int | None = None
-    decay_count: int | None = None
-    weight_decay: float = 0.0
-    batch_size: int = 20
-    epochs: int | None = 50
-    steps: int | None = None
-    patience: int = 0
-    validation: float = 0.125
+    rate: float = within(1e-5, 1e-12)
+    decay: float = within(0.9, 1e-3, 1)
+    decay_steps: int | None = within(None, 1)
+    decay_count: int | None = within(None, 1)
+    weight_decay: float = within(0.0, 0, 1)
+    batch_size: int = within(20, 2, 65536)
+    epochs: int | None = within(50, 1)
+    steps: int | None = within(None, 1)
+    patience: int = within(0, 0)
+    validation: float = within(0.125, 0, 0.5)
     freeze: bool = False
 
     def __post_init__(self) -> None:
-        check_fields(self, _RANGES)
         if not (self.epochs or self.steps):
-            raise UsageError("training needs --epochs or --steps")
+            raise UsageError("training needs `epochs` or `steps`")
 
     def epoch_steps(self, samples: int) -> int:
         """The steps in an epoch. Its last batch is filled up from its first."""

@@ -1,1 +1,1 @@
-"""The two papers' networks. `design`, `inputs`, `tensors` and `checkpoint` need no torch."""
+"""The two papers' networks. `config`, `inputs`, `tensors` and `checkpoint` need no torch."""

@@ -6,27 +6,27 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from stages.models.networks.design import NetworkConfig
+from stages.models.networks.config import NetworkConfig
 from stages.models.networks.network import Classifier, Network, Output, pool
 
 
 class MapAttention(nn.Module):
     """Equations 2 and 3: one weight for each feature map, as (n, maps, 1, 1)."""
 
-    def __init__(self, design: NetworkConfig, maps: int, positions: int) -> None:
+    def __init__(self, config: NetworkConfig, maps: int, positions: int) -> None:
         super().__init__()
-        self._design = design
-        self._per_map = design.map_attention == "lstm" and design.lstm_steps == "maps"
+        self._config = config
+        self._per_map = config.map_attention == "lstm" and config.lstm_steps == "maps"
         self.lstm, width = None, maps
-        if design.map_attention == "lstm":
+        if config.map_attention == "lstm":
             self.lstm = nn.LSTM(
                 positions if self._per_map else maps,
                 maps,
-                design.lstm_layers,
+                config.lstm_layers,
                 batch_first=True,
-                bidirectional=design.bidirectional,
+                bidirectional=config.bidirectional,
             )
-            width *= 1 + design.bidirectional
+            width *= 1 + config.bidirectional
         self.dense = nn.Linear(width, 1 if self._per_map else maps)
         nn.init.kaiming_normal_(self.dense.weight)
         nn.init.zeros_(self.dense.bias)
@@ -39,23 +39,23 @@ class MapAttention(nn.Module):
             theta = self.dense(self.lstm(vectors)[0]).flatten(1)
         else:
             states = self.lstm(vectors.transpose(1, 2))[1][0]
-            last = [states[-2], states[-1]] if self._design.bidirectional else [states[-1]]
+            last = [states[-2], states[-1]] if self._config.bidirectional else [states[-1]]
             theta = self.dense(torch.cat(last, 1))
-        if self._design.map_tanh:
+        if self._config.map_tanh:
             theta = theta.tanh()
-        return _gate(theta, self._design.gate)[:, :, None, None]
+        return _gate(theta, self._config.gate)[:, :, None, None]
 
 
 class SpatialAttention(nn.Module):
     """Equations 5 and 6: one weight for each position, as (n, 1, side, side)."""
 
-    def __init__(self, design: NetworkConfig, side: int) -> None:
+    def __init__(self, config: NetworkConfig, side: int) -> None:
         super().__init__()
-        self._side, self._max_only = side, design.spatial_attention == "dense-max"
-        self._gate = "softmax" if self._max_only else design.gate
+        self._side, self._max_only = side, config.spatial_attention == "dense-max"
+        self._gate = "softmax" if self._max_only else config.gate
         self.layer: nn.Module
-        if design.spatial_attention == "conv":
-            kernel = design.spatial_kernel
+        if config.spatial_attention == "conv":
+            kernel = config.spatial_kernel
             self.layer = nn.Conv2d(2, 1, kernel, padding=kernel // 2, bias=False)
         else:
             inputs = side * side * (1 if self._max_only else 2)
@@ -76,22 +76,22 @@ class AttentionNetwork(Network):
     that a result shows what either modality gives before they are joined.
     """
 
-    def __init__(self, design: NetworkConfig, classes: int) -> None:
-        super().__init__(design, shared=design.siamese)
-        shapes = [self.trunk(name).shapes[-1] for name in design.modalities]
+    def __init__(self, config: NetworkConfig, classes: int) -> None:
+        super().__init__(config, shared=config.siamese)
+        shapes = [self.trunk(name).shapes[-1] for name in config.modalities]
         self._widths, self._side = [shape[0] for shape in shapes], shapes[0][-1]
         maps = sum(self._widths)
         self.map_attention = self.spatial_attention = None
-        if design.map_attention != "none":
-            self.map_attention = MapAttention(design, maps, self._side**2)
-        if design.spatial_attention != "none":
-            self.spatial_attention = SpatialAttention(design, self._side)
+        if config.map_attention != "none":
+            self.map_attention = MapAttention(config, maps, self._side**2)
+        if config.spatial_attention != "none":
+            self.spatial_attention = SpatialAttention(config, self._side)
         self.head, inputs = nn.Sequential(nn.Flatten()), maps * self._side**2
-        for width in design.head:
+        for width in config.head:
             self.head.extend([nn.Linear(inputs, width), nn.ReLU(), nn.BatchNorm1d(width)])
-            self.head.append(nn.Dropout(design.dropout))
+            self.head.append(nn.Dropout(config.dropout))
             inputs = width
-        self.classifier = Classifier(inputs, classes, design)
+        self.classifier = Classifier(inputs, classes, config)
 
     def encode(self, inputs: Sequence[Tensor]) -> list[Tensor]:
         """Equation 1: the last maps of both streams, colour first."""

@@ -10,10 +10,11 @@ import numpy as np
 
 from stages.core.hashing import file_sha256
 from stages.errors import ModelError, UsageError
-from stages.models.networks.design import NetworkConfig
+from stages.models.networks.config import NetworkConfig, validated
 from stages.models.networks.tensors import load_tensors, read_about, save_tensors
 
 _SEEN = "captures/"
+_CONFIG = "design"  # The name under which the config is stored.
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Record:
 
     Attributes:
         key: A digest of all that determined the weights.
-        design: The layers and the preprocessing.
+        config: The layers and the preprocessing.
         subjects: Whom it was trained on, in the order of its classes.
         closed: Whether those include everyone whom its protocol enrols.
         dataset: The name of the set that it was trained on.
@@ -35,7 +36,7 @@ class Record:
     """
 
     key: str
-    design: NetworkConfig
+    config: NetworkConfig
     subjects: list[str]
     closed: bool
     dataset: str
@@ -61,13 +62,12 @@ class Checkpoint(Record):
         if about is None:
             raise ModelError(
                 f"{path} holds weights, but is not a checkpoint of rgbd train; "
-                "train --weights can start from it"
+                "train can start from it, as its `weights`"
             )
         try:
-            stored = about["checkpoint"]
-            return cls(
-                **stored | {"design": NetworkConfig(**stored["design"])}, path=path, _about=about
-            )
+            stored = dict(about["checkpoint"])
+            config = validated(NetworkConfig, stored.pop(_CONFIG))
+            return cls(**stored, config=config, path=path, _about=about)
         except (KeyError, TypeError, UsageError) as error:
             raise ModelError(f"{path} is not a checkpoint that this release can read") from error
 
@@ -97,4 +97,6 @@ def write_checkpoint(
         )
         for use, digests in seen.items()
     }
-    save_tensors(path, {**weights, **packed}, {"checkpoint": asdict(record)})
+    stored = asdict(record)
+    stored[_CONFIG] = stored.pop("config")
+    save_tensors(path, {**weights, **packed}, {"checkpoint": stored})

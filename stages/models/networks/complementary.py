@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from stages.models.networks.backbones.base import convolution
-from stages.models.networks.design import NetworkConfig
+from stages.models.networks.config import NetworkConfig
 from stages.models.networks.network import POOLED_SIDE, Classifier, Network, Output, Trunk, pool
 
 _LOSSES = ("loss1", "loss2", "loss3")
@@ -15,16 +15,16 @@ _LOSSES = ("loss1", "loss2", "loss3")
 class Branch(nn.Module):
     """One of losses 1 to 3, after its pooling: a 1x1 convolution, FC1024 and a classifier."""
 
-    def __init__(self, design: NetworkConfig, shape: tuple[int, ...], classes: int) -> None:
+    def __init__(self, config: NetworkConfig, shape: tuple[int, ...], classes: int) -> None:
         super().__init__()
         width, side = shape[0], min(shape[-1], POOLED_SIDE)
         self.reduce: nn.Module = nn.Identity()
         if side > 1:  # FC6 is a vector already.
-            reduced = max(design.features // 8, 1)
+            reduced = max(config.features // 8, 1)
             self.reduce, width = convolution(width, reduced, 1), reduced
-        self.dense = _dense(width * side * side, design.features)
-        self.classifier = Classifier(design.features, classes, design)
-        self._angular = bool(design.margin)
+        self.dense = _dense(width * side * side, config.features)
+        self.classifier = Classifier(config.features, classes, config)
+        self._angular = bool(config.margin)
 
     def forward(self, pooled: Tensor) -> tuple[Tensor, Tensor]:
         """The features, before their ReLU, and the logits."""
@@ -35,13 +35,13 @@ class Branch(nn.Module):
 class JointUnit(nn.Module):
     """Loss 4 (Fig. 5): FC1536 is a part from each stream, and the average of one from both."""
 
-    def __init__(self, design: NetworkConfig, classes: int) -> None:
+    def __init__(self, config: NetworkConfig, classes: int) -> None:
         super().__init__()
-        part = design.features // 2
+        part = config.features // 2
         self.colour_own, self.colour_shared, self.depth_own, self.depth_shared = (
-            _dense(design.features, part) for _ in range(4)
+            _dense(config.features, part) for _ in range(4)
         )
-        self.classifier = Classifier(3 * part, classes, design)
+        self.classifier = Classifier(3 * part, classes, config)
 
     def join(self, colour: Tensor, depth: Tensor) -> Tensor:
         """FC1536, from the activations of the two FC1024 layers."""
@@ -58,16 +58,16 @@ class ComplementaryNetwork(Network):
     The baselines are the same without loss 4, and one stream on four channels.
     """
 
-    def __init__(self, design: NetworkConfig, classes: int) -> None:
-        super().__init__(design, shared=design.stacked or design.siamese, fc6=True)
+    def __init__(self, config: NetworkConfig, classes: int) -> None:
+        super().__init__(config, shared=config.stacked or config.siamese, fc6=True)
         self.branches = nn.ModuleDict()
-        for channel in design.channels:
-            self.branches.update(_branches(design, self.trunk(channel), classes, f"{channel}_"))
-        joined = design.fusion == "joint" and design.modality == "both"
-        self.joint = JointUnit(design, classes) if joined else None
+        for channel in config.channels:
+            self.branches.update(_branches(config, self.trunk(channel), classes, f"{channel}_"))
+        joined = config.fusion == "joint" and config.modality == "both"
+        self.joint = JointUnit(config, classes) if joined else None
 
     def encode(self, inputs: Sequence[Tensor]) -> list[Tensor]:
-        if self.design.stacked:
+        if self.config.stacked:
             streams = [self.trunk("shared")(torch.cat([inputs[0], inputs[1][..., :1]], 3))]
         else:
             streams = self.run_trunks(inputs)
@@ -77,7 +77,7 @@ class ComplementaryNetwork(Network):
         features, logits = {}, {}
         for (name, branch), pooled in zip(self.branches.items(), encoded, strict=True):
             features[name], logits[name] = branch(pooled)
-        channels = {channel: features[f"{channel}_loss3"] for channel in self.design.channels}
+        channels = {channel: features[f"{channel}_loss3"] for channel in self.config.channels}
         if self.joint is not None:
             logits["loss4"] = self.joint(channels["rgb"], channels["depth"])
         return Output(channels, logits)
@@ -89,9 +89,9 @@ class CommonNetwork(Network):
     An image's features are those of the FC layers of losses 1 and 2, side by side.
     """
 
-    def __init__(self, design: NetworkConfig, classes: int) -> None:
-        super().__init__(design, shared=True, fc6=True)
-        self.branches = nn.ModuleDict(_branches(design, self.trunk("shared"), classes))
+    def __init__(self, config: NetworkConfig, classes: int) -> None:
+        super().__init__(config, shared=True, fc6=True)
+        self.branches = nn.ModuleDict(_branches(config, self.trunk("shared"), classes))
 
     def encode(self, inputs: Sequence[Tensor]) -> list[Tensor]:
         return _pooled(self, self.run_trunks(inputs))
@@ -112,15 +112,15 @@ def _dense(inputs: int, outputs: int) -> nn.Sequential:
 
 
 def _branches(
-    design: NetworkConfig, trunk: Trunk, classes: int, prefix: str = ""
+    config: NetworkConfig, trunk: Trunk, classes: int, prefix: str = ""
 ) -> dict[str, Branch]:
     shapes = zip(_LOSSES, trunk.shapes, strict=True)
-    return {prefix + name: Branch(design, shape, classes) for name, shape in shapes}
+    return {prefix + name: Branch(config, shape, classes) for name, shape in shapes}
 
 
 def _pooled(network: Network, streams: list[list[Tensor]]) -> list[Tensor]:
     return [
         pool(maps, shape[-1])
-        for channel, stream in zip(network.design.channels, streams, strict=True)
+        for channel, stream in zip(network.config.channels, streams, strict=True)
         for maps, shape in zip(stream, network.trunk(channel).shapes, strict=True)
     ]

@@ -1,25 +1,18 @@
-"""Torch on the device that `--device` names."""
+"""Torch on the device that `device` names."""
 
-import logging
 from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 import torch
 
-from stages.errors import ModelError
-from stages.models.runtime.device import choose_gpu
-
-log = logging.getLogger(__name__)
+from stages.models.runtime.device import choose_torch_gpu
+from stages.models.runtime.torch_runtime import full_precision
 
 
 def torch_device(device: str) -> torch.device:
     """The device for `auto`, `cpu` or `cuda[:N]`. A named GPU must be usable."""
-    gpu = choose_gpu(device)
-    if gpu is not None and not torch.cuda.is_available():
-        if device != "auto":
-            raise ModelError(f"--device {device} needs a CUDA build of torch that suits the driver")
-        log.warning("running on the CPU: there is a GPU, but this build of torch cannot use it")
-        gpu = None
+    gpu = choose_torch_gpu(device)
     return torch.device("cpu") if gpu is None else torch.device("cuda", gpu)
 
 
@@ -37,7 +30,14 @@ def moved(tensors: Iterable[torch.Tensor], device: torch.device) -> list[torch.T
     return [tensor.to(device, non_blocking=True) for tensor in tensors]
 
 
-def half_precision(device: torch.device, kind: torch.dtype = torch.float16) -> torch.autocast:
+def half_precision(device: torch.device) -> torch.autocast:
     """Mixed precision on a GPU; nothing on a CPU."""
     on_gpu = device.type == "cuda"
-    return torch.autocast(device.type, kind if on_gpu else None, enabled=on_gpu)
+    return torch.autocast(device.type, torch.float16 if on_gpu else None, enabled=on_gpu)
+
+
+def inference_precision(device: torch.device, half: bool) -> AbstractContextManager[object]:
+    """Mixed precision, or true float32, which a GPU does not give unasked."""
+    if device.type != "cuda":
+        return nullcontext()
+    return half_precision(device) if half else full_precision()

@@ -6,18 +6,18 @@ from typing import Self
 from torch import Tensor, nn
 
 from stages.models.depth.networks import ReliefNet
-from stages.models.networks.design import NetworkConfig
-from stages.models.networks.network import Classifier, Network, Output, ReliefTrunk
+from stages.models.networks.config import NetworkConfig
+from stages.models.networks.network import Classifier, HeightMapTrunk, Network, Output
 
 
 class EmbedderNetwork(Network):
     """Its batch norms keep their statistics, which a few people's would only make worse."""
 
-    def __init__(self, design: NetworkConfig, classes: int) -> None:
-        super().__init__(design, shared=False)
+    def __init__(self, config: NetworkConfig, classes: int) -> None:
+        super().__init__(config, shared=False)
         self.head = ReliefNet()
         self.head.features = nn.Sequential()  # They are the trunk.
-        self.classifier = Classifier(self.head.embed.out_features, classes, design)
+        self.classifier = Classifier(self.head.embed.out_features, classes, config)
         self.train()
 
     def train(self, mode: bool = True) -> Self:
@@ -25,7 +25,7 @@ class EmbedderNetwork(Network):
 
     def encode(self, inputs: Sequence[Tensor]) -> list[Tensor]:
         trunk = self.trunk("depth")
-        assert isinstance(trunk, ReliefTrunk)
+        assert isinstance(trunk, HeightMapTrunk)
         return trunk.maps(inputs[0])[-1:]
 
     def decide(self, encoded: Sequence[Tensor]) -> Output:

@@ -11,9 +11,10 @@ import torch
 from stages.geometry.crop import Crop
 from stages.models.networks.attention import AttentionNetwork
 from stages.models.networks.checkpoint import Checkpoint
-from stages.models.networks.devices import half_precision, moved, staged, torch_device
+from stages.models.networks.devices import inference_precision, moved, staged, torch_device
 from stages.models.networks.inputs import cut_inputs
 from stages.models.networks.methods import restore_network
+from stages.models.runtime.torch_runtime import one_thread
 
 _BATCH_PIXELS = {"cpu": 4 * 224**2, "cuda": 128 * 224**2}
 
@@ -30,24 +31,23 @@ class Trained:
 
     def __init__(self, checkpoint: Checkpoint, device: str = "cpu", half: bool = False) -> None:
         weights, self.seen = checkpoint.read()
-        self._design, self._device = checkpoint.design, torch_device(device)
+        self._config, self._device = checkpoint.config, torch_device(device)
         self._half = half
         self._network = restore_network(checkpoint, weights).to(self._device)
         self._turn = threading.Lock() if self._device.type == "cuda" else nullcontext()
 
     def __call__(self, crops: Sequence[Crop]) -> dict[str, np.ndarray]:
         """Each channel's float32 rows. A modality that a crop lacks is black."""
-        torch.set_num_threads(1)
-        size = max(_BATCH_PIXELS[self._device.type] // self._design.input_size**2, 1)
+        size = max(_BATCH_PIXELS[self._device.type] // self._config.input_size**2, 1)
         parts = []
         for start in range(0, len(crops), size):
-            inputs = staged(cut_inputs(self._design, crops[start : start + size]), self._device)
-            precision = half_precision(self._device) if self._half else nullcontext()
-            with self._turn, torch.inference_mode(), precision:
+            inputs = staged(cut_inputs(self._config, crops[start : start + size]), self._device)
+            precision = inference_precision(self._device, self._half)
+            with one_thread, self._turn, torch.inference_mode(), precision:
                 parts.append(self._network(moved(inputs, self._device)).channels)
         return {
             name: torch.cat([part[name] for part in parts]).float().cpu().numpy()
-            for name in self._design.channels
+            for name in self._config.channels
         }
 
 
@@ -57,12 +57,12 @@ def attention_maps(path: Path | str, crops: Sequence[Crop]) -> tuple[np.ndarray,
     Returns the faces, (n, side, side, 3) uint8, and the weights that cover them, (n, h, w).
     """
     checkpoint = Checkpoint.open(path)
-    design = checkpoint.design
-    if design.method != "attention" or design.spatial_attention == "none":
+    config = checkpoint.config
+    if config.method != "attention" or config.spatial_attention == "none":
         return None
     network = restore_network(checkpoint, checkpoint.read()[0])
     assert isinstance(network, AttentionNetwork)
-    inputs = cut_inputs(design, crops)
+    inputs = cut_inputs(config, crops)
     with torch.inference_mode():
         _, weights = network.attend(network.encode([torch.from_numpy(one) for one in inputs])[0])
     assert weights is not None

@@ -11,21 +11,21 @@ from stages.geometry.crop import Crop
 from stages.geometry.projective import face_span, plane_to_pixels, project_colour, project_depth
 from stages.geometry.truncation import stretch
 from stages.models.depth.embedder import relief_images
-from stages.models.networks.design import NetworkConfig
+from stages.models.networks.config import NetworkConfig
 
-RELIEF_SHAPE = (2, 64, 80)
+HEIGHT_MAP_SHAPE = (2, 64, 80)
 
 
 class Cutter:
-    """Cuts a design's inputs from crops of one size.
+    """Cuts a config's inputs from crops of one size.
 
     It works in two steps, so that training does the costly one once: `reduce` brings crops down
     to the input's resolution, and `cut` warps them and drops the margin.
     """
 
-    def __init__(self, design: NetworkConfig, crop_size: int) -> None:
-        self._design = design
-        size, span = design.input_size, face_span(crop_size)
+    def __init__(self, config: NetworkConfig, crop_size: int) -> None:
+        self._config = config
+        size, span = config.input_size, face_span(crop_size)
         scale = min(size / span, 1)
         side = size + 2 * round((crop_size - span) * scale / 2) if scale < 1 else crop_size
         self._sides = (side, side)
@@ -35,17 +35,17 @@ class Cutter:
 
     def reduce(self, crops: Sequence[Crop]) -> Table:
         """What `cut` needs of each crop, margin and all, in no more detail than it needs."""
-        design, reduced = self._design, {}
-        if "rgb" in design.modalities:
+        config, reduced = self._config, {}
+        if "rgb" in config.modalities:
             reduced["rgb"] = np.zeros((len(crops), *self._sides, 3), np.uint8)
             for image, crop in zip(reduced["rgb"], crops, strict=True):
                 if crop.rgb is not None:
                     image[:] = warp.warp_colour(crop.rgb, self._shrink, self._sides)
-        if design.relief:
-            reduced["relief"] = np.zeros((len(crops), *RELIEF_SHAPE), np.int8)
+        if config.height_maps:
+            reduced["height_map"] = np.zeros((len(crops), *HEIGHT_MAP_SHAPE), np.int8)
             present = [index for index, crop in enumerate(crops) if crop.depth is not None]
-            reduced["relief"][present] = relief_images([crops[index] for index in present])
-        elif "depth" in design.modalities:
+            reduced["height_map"][present] = relief_images([crops[index] for index in present])
+        elif "depth" in config.modalities:
             reduced["depth"] = np.zeros((len(crops), *self._sides), np.float32)
             reduced["limits"] = np.nan_to_num([crop.depth_range for crop in crops])
             for image, crop in zip(reduced["depth"], crops, strict=True):
@@ -56,10 +56,10 @@ class Cutter:
     def cut(self, reduced: Table, warps: np.ndarray) -> list[np.ndarray]:
         """A batch for each modality, in which a row's colour and depth get the same 3x3 warp.
 
-        Images are (n, side, side, 3) uint8, and blank where a crop lacks the modality. A relief
+        Images are (n, side, side, 3) uint8, and blank where a crop lacks the modality. A height map
         is free of pose and scale already, so of a warp it takes only the mirror.
         """
-        size, encoding = self._design.input_size, self._design.depth_encoding
+        size, encoding = self._config.input_size, self._config.depth_encoding
         matrices = self._to_input @ warps @ self._to_plane
         inputs = []
         if "rgb" in reduced:
@@ -72,26 +72,28 @@ class Cutter:
                 for depth, matrix, limits in rows
             ]
             inputs.append(np.stack(images))
-        if "relief" in reduced:
+        if "height_map" in reduced:
             mirrored = np.linalg.det(warps)[:, None, None, None] < 0
-            inputs.append(np.where(mirrored, reduced["relief"][..., ::-1], reduced["relief"]))
+            inputs.append(
+                np.where(mirrored, reduced["height_map"][..., ::-1], reduced["height_map"])
+            )
         return inputs
 
 
-def cut_inputs(design: NetworkConfig, crops: Sequence[Crop]) -> list[np.ndarray]:
-    """The inputs for crops of one size, one batch for each of the design's modalities."""
-    cutter = Cutter(design, crops[0].size)
+def cut_inputs(config: NetworkConfig, crops: Sequence[Crop]) -> list[np.ndarray]:
+    """The inputs for crops of one size, one batch for each of the config's modalities."""
+    cutter = Cutter(config, crops[0].size)
     return cutter.cut(cutter.reduce(crops), np.tile(np.eye(3), (len(crops), 1, 1)))
 
 
-def example_inputs(design: NetworkConfig, count: int) -> list[np.ndarray]:
+def example_inputs(config: NetworkConfig, count: int) -> list[np.ndarray]:
     """Noise in the shape of `count` captures' inputs."""
-    rng, side = np.random.default_rng(count), design.input_size
+    rng, side = np.random.default_rng(count), config.input_size
     return [
-        rng.integers(0, 100, (count, *RELIEF_SHAPE), np.int8)
-        if name == "depth" and design.relief
+        rng.integers(0, 100, (count, *HEIGHT_MAP_SHAPE), np.int8)
+        if name == "depth" and config.height_maps
         else rng.integers(0, 256, (count, side, side, 3), np.uint8)
-        for name in design.modalities
+        for name in config.modalities
     ]
 
 

@@ -11,8 +11,8 @@ from stages.errors import UsageError
 from stages.models.depth.networks import ReliefNet
 from stages.models.networks.backbones import build_backbone
 from stages.models.networks.backbones.base import Backbone, tapped
-from stages.models.networks.design import NetworkConfig
-from stages.models.networks.inputs import RELIEF_SHAPE
+from stages.models.networks.config import NetworkConfig
+from stages.models.networks.inputs import HEIGHT_MAP_SHAPE
 
 MARGIN_SCALE = 30.0
 POOLED_SIDE = 4
@@ -50,20 +50,20 @@ class ImageTrunk(Trunk):
 
     backbone: Backbone
 
-    def __init__(self, design: NetworkConfig, fc6: bool = False) -> None:
+    def __init__(self, config: NetworkConfig, fc6: bool = False) -> None:
         super().__init__()
         mean, deviation = (
-            (*values, sum(values) / 3) if design.stacked else values
-            for values in _STATISTICS[design.normalise]
+            (*values, sum(values) / 3) if config.stacked else values
+            for values in _STATISTICS[config.normalise]
         )
         self.mean, self.deviation = (nn.Buffer(torch.tensor(one)) for one in (mean, deviation))
-        self._order = [2, 1, 0, 3][: len(mean)] if design.normalise == "vgg-face-bgr" else None
-        self._edges = design.normalise == "edges"
-        self.backbone = build_backbone(design.backbone, len(mean), design.narrow)
-        self.shapes = self._measure(design)
+        self._order = [2, 1, 0, 3][: len(mean)] if config.normalise == "vgg-face-bgr" else None
+        self._edges = config.normalise == "edges"
+        self.backbone = build_backbone(config.backbone, len(mean), config.narrow)
+        self.shapes = self._measure(config)
         if fc6:
             self.backbone.add_fc6(self.shapes[-1][-1])
-            self.shapes = self._measure(design)
+            self.shapes = self._measure(config)
 
     def forward(self, pixels: Tensor) -> list[Tensor]:
         images = (pixels.float() - self.mean) / self.deviation
@@ -72,17 +72,19 @@ class ImageTrunk(Trunk):
         images = images.permute(0, 3, 1, 2)
         return self.backbone(_edges(images) if self._edges else images)
 
-    def _measure(self, design: NetworkConfig) -> list[tuple[int, ...]]:
-        side = design.input_size
+    def _measure(self, config: NetworkConfig) -> list[tuple[int, ...]]:
+        side = config.input_size
         try:
             maps = self.eval()(torch.zeros(0, side, side, len(self.mean)))
         except RuntimeError as error:
-            raise UsageError(f"--input-size {side} is too small for {design.backbone}") from error
+            raise UsageError(
+                f"an `input_size` of {side} is too small for {config.backbone}"
+            ) from error
         self.train()
         return [tuple(one.shape[1:]) for one in maps]
 
 
-class ReliefTrunk(Trunk):
+class HeightMapTrunk(Trunk):
     """The shipped depth embedder's convolutions, whose maps are made square for the papers."""
 
     backbone: nn.Sequential
@@ -90,24 +92,24 @@ class ReliefTrunk(Trunk):
     def __init__(self) -> None:
         super().__init__()
         self.backbone = ReliefNet().features
-        maps = self.eval().maps(torch.zeros(0, *RELIEF_SHAPE))
+        maps = self.eval().maps(torch.zeros(0, *HEIGHT_MAP_SHAPE))
         self.shapes = [(one.shape[1], one.shape[2], one.shape[2]) for one in maps]
         self.train()
 
-    def maps(self, reliefs: Tensor) -> list[Tensor]:
+    def maps(self, height_maps: Tensor) -> list[Tensor]:
         """The last three blocks' maps, of half a face each."""
-        return tapped(self.backbone, (2, 3, 4), ReliefNet.fold(reliefs.float()))
+        return tapped(self.backbone, (2, 3, 4), ReliefNet.fold(height_maps.float()))
 
-    def forward(self, reliefs: Tensor) -> list[Tensor]:
-        pairs = zip(self.maps(reliefs), self.shapes, strict=True)
+    def forward(self, height_maps: Tensor) -> list[Tensor]:
+        pairs = zip(self.maps(height_maps), self.shapes, strict=True)
         return [functional.interpolate(maps, shape[1:]) for maps, shape in pairs]
 
 
 class Classifier(nn.Linear):
     """The last layer. For a margin loss its logits are scaled cosines."""
 
-    def __init__(self, features: int, classes: int, design: NetworkConfig) -> None:
-        super().__init__(features, classes, bias=not design.margin)
+    def __init__(self, features: int, classes: int, config: NetworkConfig) -> None:
+        super().__init__(features, classes, bias=not config.margin)
 
     def forward(self, features: Tensor) -> Tensor:
         if self.bias is not None:
@@ -123,14 +125,14 @@ class Network(nn.Module):
         trunks: The backbones, by the input that they take, or `shared`.
     """
 
-    def __init__(self, design: NetworkConfig, shared: bool, fc6: bool = False) -> None:
+    def __init__(self, config: NetworkConfig, shared: bool, fc6: bool = False) -> None:
         super().__init__()
-        self.design = design
-        names = ("shared",) if shared else design.modalities
+        self.config = config
+        names = ("shared",) if shared else config.modalities
         self.trunks = nn.ModuleDict()
         for name in names:
-            relief = design.relief and name == "depth"
-            self.trunks[name] = ReliefTrunk() if relief else ImageTrunk(design, fc6)
+            of_height_maps = config.height_maps and name == "depth"
+            self.trunks[name] = HeightMapTrunk() if of_height_maps else ImageTrunk(config, fc6)
 
     def trunk(self, modality: str) -> Trunk:
         """The backbone that takes a modality."""
@@ -143,7 +145,7 @@ class Network(nn.Module):
         if "shared" in self.trunks and len(inputs) == 2:
             halves = [maps.chunk(2) for maps in self.trunks["shared"](torch.cat(list(inputs)))]
             return [list(maps) for maps in zip(*halves, strict=True)]
-        names = self.design.modalities
+        names = self.config.modalities
         return [self.trunk(name)(one) for name, one in zip(names, inputs, strict=True)]
 
     def encode(self, inputs: Sequence[Tensor]) -> list[Tensor]:
@@ -155,14 +157,14 @@ class Network(nn.Module):
         raise NotImplementedError
 
     def forward(self, inputs: Sequence[Tensor], encoded: bool = False) -> Output:
-        """Run on one batch for each of the design's modalities, or on what `encode` gave."""
+        """Run on one batch for each of the config's modalities, or on what `encode` gave."""
         return self.decide(inputs if encoded else self.encode(inputs))
 
     def loss(self, output: Output, labels: Tensor) -> Tensor:
         """The sum of all losses, as in Zhang et al.'s equations 1 and 2, averaged over rows."""
         terms = [
-            cross_entropy(logits, labels, self.design.margin)
-            * (self.design.auxiliary_weight if name.endswith(("loss1", "loss2")) else 1)
+            cross_entropy(logits, labels, self.config.margin)
+            * (self.config.auxiliary_weight if name.endswith(("loss1", "loss2")) else 1)
             for name, logits in output.logits.items()
         ]
         return torch.stack(terms).sum()

@@ -9,37 +9,37 @@ from torch import Tensor, nn
 
 from stages.errors import ModelError
 from stages.models.networks.embedder import EmbedderNetwork
-from stages.models.networks.network import Network, ReliefTrunk
-from stages.models.networks.start import KERAS_SUFFIX, InitialWeights
+from stages.models.networks.initial_weights import KERAS_SUFFIX, InitialWeights
+from stages.models.networks.network import HeightMapTrunk, Network
 from stages.models.networks.tensors import opened
 
 # What timm and torchvision call FC6.
 _FC6 = ("pre_logits.fc1", "classifier.0", "classifier.1", "fc6")
 
 
-def load_start(network: Network, start: InitialWeights) -> dict[str, set[str]]:
+def load_initial_weights(network: Network, initial: InitialWeights) -> dict[str, set[str]]:
     """Fill every backbone. Returns the captures behind the weights, if `train` made them."""
-    if network.design.relief:
+    if network.config.height_maps:
         _load_embedder(network)
-    if start.random:
+    if initial.random:
         return {}
     seen: dict[str, set[str]] = {}
-    if start.checkpoint:
-        arrays, seen = start.checkpoint.read()
+    if initial.checkpoint:
+        arrays, seen = initial.checkpoint.read()
         stored = {name: torch.from_numpy(array) for name, array in arrays.items()}
-    elif start.file.suffix.lower() == KERAS_SUFFIX:
-        stored = _read_keras(start.file)
+    elif initial.file.suffix.lower() == KERAS_SUFFIX:
+        stored = _read_keras(initial.file)
     else:
-        with opened(start.file, "pt") as file:
+        with opened(initial.file, "pt") as file:
             stored = {name: file.get_tensor(name) for name in file.offset_keys()}
-    tuned = bool(start.checkpoint and start.checkpoint.design.relief)
+    tuned = bool(initial.checkpoint and initial.checkpoint.config.height_maps)
     for name, trunk in network.trunks.items():
-        backbone, relief = network.trunk(name).backbone, isinstance(trunk, ReliefTrunk)
-        if relief and not tuned:
+        backbone, of_height_maps = network.trunk(name).backbone, isinstance(trunk, HeightMapTrunk)
+        if of_height_maps and not tuned:
             continue
-        streams = [name, "shared", "rgb"] if relief or not tuned else ["rgb"]
-        own = _stream_of(stored, streams) if start.checkpoint else _renamed(stored, backbone)
-        _fill(backbone, own, f"{start.label} does not fit the backbone {network.design.backbone}")
+        streams = [name, "shared", "rgb"] if of_height_maps or not tuned else ["rgb"]
+        own = _stream_of(stored, streams) if initial.checkpoint else _renamed(stored, backbone)
+        _fill(backbone, own, f"{initial.label} does not fit the backbone {network.config.backbone}")
     return seen
 
 

@@ -1,8 +1,8 @@
 """Everything that decides a network's layers and inputs. A checkpoint stores it whole."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Literal, get_args, get_origin, get_type_hints
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
 
 from stages.errors import UsageError
 
@@ -17,16 +17,13 @@ LstmSteps = Literal["positions", "maps"]
 Gate = Literal["sigmoid", "softmax"]
 Fusion = Literal["joint", "separate", "four-channel"]
 
-_RANGES = {
-    "input_size": (32, 640),
-    "narrow": (1, 16),
-    "margin": (0, 1),
-    "lstm_layers": (1, 3),
-    "spatial_kernel": (1, 15),
-    "dropout": (0, 0.95),
-    "features": (2, 16384),
-    "auxiliary_weight": (0, 100),
-}
+Options = TypeVar("Options")
+STRICT: Any = {"extra": "forbid", "allow_inf_nan": False}
+
+
+def within(default: Any, least: float, most: float | None = None) -> Any:
+    """A field whose range `validated` checks."""
+    return field(default=default, metadata={"ge": least, "le": most})
 
 
 @dataclass(frozen=True)
@@ -61,45 +58,47 @@ class NetworkConfig:
         auxiliary_weight: Of losses 1 and 2, against 1 for the others.
     """
 
+    __pydantic_config__ = STRICT
+
     method: Method = "attention"
     backbone: str = "vgg16"
     depth_backbone: DepthBackbone = "same"
-    narrow: int = 1
-    input_size: int = 224
+    narrow: int = within(1, 1, 16)
+    input_size: int = within(224, 32, 640)
     normalise: Normalisation = "imagenet"
     depth_encoding: DepthEncoding = "grey"
     modality: Modality = "both"
     siamese: bool = False
-    margin: float = 0.0
+    margin: float = within(0.0, 0, 1)
 
     map_attention: MapAttention = "lstm"
     lstm_steps: LstmSteps = "positions"
-    lstm_layers: int = 1
+    lstm_layers: int = within(1, 1, 3)
     bidirectional: bool = False
     map_tanh: bool = False
     spatial_attention: SpatialAttention = "conv"
-    spatial_kernel: int = 1
+    spatial_kernel: int = within(1, 1, 15)
     gate: Gate = "sigmoid"
     head: tuple[int, ...] = (2048, 1024, 512)
-    dropout: float = 0.5
+    dropout: float = within(0.5, 0, 0.95)
 
     fusion: Fusion = "joint"
-    features: int = 1024
-    auxiliary_weight: float = 0.3
+    features: int = within(1024, 2, 16384)
+    auxiliary_weight: float = within(0.3, 0, 100)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "head", tuple(self.head))
-        check_fields(self, _RANGES)
         if not 1 <= len(self.head) <= 8 or not all(2 <= width <= 16384 for width in self.head):
-            raise UsageError("--head must be 1 to 8 widths from 2 to 16384, such as 1024,512")
+            raise UsageError("`head` must be 1 to 8 widths from 2 to 16384, such as 1024,512")
         if self.spatial_kernel % 2 == 0:
-            raise UsageError("--spatial-kernel must be odd")
+            raise UsageError("`spatial_kernel` must be odd")
         if self.modality != "both" and (self.method == "common" or self.stacked):
-            raise UsageError("common and four-channel networks need --modality both")
-        if self.relief and (self.siamese or self.stacked or self.modality == "rgb"):
-            raise UsageError("--depth-backbone embedder needs a depth stream of its own")
+            raise UsageError('common and four-channel networks need `modality="both"`')
+        if self.height_maps and (self.siamese or self.stacked or self.modality == "rgb"):
+            raise UsageError('`depth_backbone="embedder"` needs a depth stream of its own')
         if self.stacked and (self.depth_encoding != "grey" or self.normalise == "edges"):
-            raise UsageError("four channels need --depth-encoding grey, and no --normalise edges")
+            raise UsageError(
+                'four channels need `depth_encoding="grey"`, and no `normalise="edges"`'
+            )
 
     @property
     def modalities(self) -> tuple[str, ...]:
@@ -107,7 +106,7 @@ class NetworkConfig:
         return ("rgb", "depth") if self.modality == "both" else (self.modality,)
 
     @property
-    def relief(self) -> bool:
+    def height_maps(self) -> bool:
         """Whether depth comes as the shipped embedder's input, instead of as an image."""
         return self.depth_backbone == "embedder"
 
@@ -126,16 +125,13 @@ class NetworkConfig:
         return {"embedding": "both"} if self.stacked else streams
 
 
-def flag(field: str) -> str:
-    """The command-line option that sets a field."""
-    return f"--{field.replace('_', '-')}"
+def validated(kind: type[Options], values: Mapping[str, Any]) -> Options:
+    """A dataclass of these values. Raises UsageError for a wrong type, choice or range."""
+    from pydantic import TypeAdapter, ValidationError  # Slow to import, and rarely needed.
 
-
-def check_fields(options: object, ranges: Mapping[str, tuple[float, float]]) -> None:
-    """Raise UsageError unless a dataclass's choices are known and its numbers within range."""
-    for name, hint in get_type_hints(type(options)).items():
-        value = getattr(options, name)
-        if get_origin(hint) is Literal and value not in get_args(hint):
-            raise UsageError(f"{flag(name)} is {value!r}; choose from {', '.join(get_args(hint))}")
-        if name in ranges and value is not None and not ranges[name][0] <= value <= ranges[name][1]:
-            raise UsageError(f"{flag(name)} must be from {ranges[name][0]} to {ranges[name][1]}")
+    try:
+        return TypeAdapter(kind).validate_python(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        problem = first["msg"].removeprefix("Input ")
+        raise UsageError(f"`{first['loc'][0]}` {problem}, not {first['input']!r}") from error

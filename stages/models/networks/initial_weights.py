@@ -37,7 +37,7 @@ _PICKLES = (".pt", ".pth", ".bin", ".ckpt", ".pkl", ".tar")
 
 @dataclass(frozen=True)
 class InitialWeights:
-    """What `--weights` names. A hub model is downloaded only when its tensors are needed."""
+    """What `weights` names. A hub model is downloaded only when its tensors are needed."""
 
     name: str = RANDOM
 
@@ -49,7 +49,7 @@ class InitialWeights:
             )
         if not (self.random or self._local or re.fullmatch(r"\w[\w.-]*/[\w.-]+", self.name)):
             raise UsageError(
-                f"--weights is {self.name!r}; give {RANDOM}, a hub name such as "
+                f"`weights` is {self.name!r}; give {RANDOM}, a hub name such as "
                 f"timm/resnet18.a1_in1k, or a {CHECKPOINT_SUFFIX} or {KERAS_SUFFIX} file"
             )
 
@@ -86,12 +86,12 @@ class InitialWeights:
         return Checkpoint.open(self.file) if ours else None
 
     def implied(self) -> dict[str, Any]:
-        """The fields of a Design that these weights were made for, as far as they tell."""
+        """The fields of a NetworkConfig that these weights were made for, as far as they tell."""
         if self.random:
             return {}
         if self.checkpoint:
             names = ("backbone", "narrow", "normalise")
-            return {name: getattr(self.checkpoint.design, name) for name in names}
+            return {name: getattr(self.checkpoint.config, name) for name in names}
         if self.name in KNOWN:
             return {"backbone": KNOWN[self.name][0], "narrow": 1, "normalise": "imagenet"}
         if self._local and self.file.suffix.lower() == KERAS_SUFFIX:
@@ -118,7 +118,7 @@ def _download(name: str) -> Path:
     except Exception as error:  # Its errors, and those of its HTTP client, share no narrower base.
         raise ModelError(
             f"cannot download {name} ({str(error).strip().partition(chr(10))[0]}); "
-            f"give --weights a local file, or {RANDOM}"
+            f"give `weights` a local file, or {RANDOM}"
         ) from error
     if expected and file_sha256(path) != expected:
         raise ModelError(f"{path.resolve()} is not the published {name}: delete it and try again")
