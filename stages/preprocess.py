@@ -10,13 +10,14 @@ from stages.core.table import Table, from_rows
 from stages.datasets.capture import Capture, ReadOptions, Sensor
 from stages.datasets.folder import captures_in
 from stages.datasets.readers import DATASETS
-from stages.errors import RgbdError, UsageError
+from stages.errors import RgbdError, UsageError, require_choice
 from stages.formats.calibration import calibration_for
 from stages.formats.tree import Content, holder_of, is_rendered
+from stages.frames.assembly import Assembler
 from stages.frames.builder import FrameBuilder
 from stages.geometry.truncation import TruncationRule
 from stages.settings import Settings
-from stages.shards.file import Header, Shard
+from stages.shards.file import Facts, Header, Shard
 from stages.shards.provenance import Step
 from stages.shards.runner import describe_rows, produce
 from stages.shards.sets import ShardSet
@@ -24,7 +25,7 @@ from stages.shards.stamps import note_for, noted_shard, stamp_of, write_note
 from stages.shards.store import folder_for, load_or_write
 from stages.shards.stream import Stream
 
-VERSION = 1
+VERSION = 2
 MIN_ROWS, MAX_ROWS = 12, 48
 MAX_SHARD_BYTES = 24 << 20
 
@@ -61,28 +62,29 @@ def preprocess(
     settings, sensor = settings or Settings(), sensor or Sensor()
     if dataset not in DATASETS:
         raise UsageError(f"there is no dataset {dataset!r}; there are: {', '.join(DATASETS)}")
-    if truncate not in get_args(TruncationRule):
-        raise UsageError(f"truncate must be one of {', '.join(get_args(TruncationRule))}")
+    require_choice("truncate", truncate, get_args(TruncationRule))
     if calibration and registered:
-        raise UsageError("--registered leaves nothing for --calibration to do: give one of them")
+        raise UsageError("`registered=True` leaves nothing for `calibration` to do: give one")
     if identities and dataset != "lock3dface":
-        raise UsageError("--identities is for --dataset lock3dface")
+        raise UsageError('`identities` is for `dataset="lock3dface"`')
+    if frames is not None and frames < 1:
+        raise UsageError("`frames` must be 1 or more")
     folder = Path(root or Path(settings.data) / dataset).expanduser().resolve()
     if not folder.is_dir():
-        raise RgbdError(f"{folder} is not a folder: name the dataset's with --root or RGBD_DATA")
+        raise RgbdError(f"{folder} is not a folder: name the dataset's with `root` or RGBD_DATA")
     rig = None if registered else calibration_for(folder, calibration)
     table = Path(identities).expanduser() if identities else None
     captures = DATASETS[dataset].read(folder, ReadOptions(frames, table, settings.workers))
     if not captures:
         raise RgbdError(
-            f"found no captures in {folder}: --dataset {dataset} looks for files such as "
+            f'found no captures in {folder}: `dataset="{dataset}"` looks for files such as '
             f"{DATASETS[dataset].example}"
         )
 
-    builder = FrameBuilder(folder, sensor, rig, registered, truncate, histogram_bin)
+    builder = FrameBuilder(folder, Assembler(sensor, rig, registered, truncate, histogram_bin))
     builder = builder.surveyed(captures, settings.workers)
     options = {"dataset": dataset, "truncate": truncate, "histogram_bin": histogram_bin}
-    options |= {"registered": registered, "calibration": rig and digest(rig)}
+    options |= {"registered": registered, "calibration": rig and digest(rig), "frames": frames}
     step = Step("preprocess", VERSION, options | asdict(sensor))
     name = folder.name if dataset == "folder" else dataset
     packer = _Packer(builder, name, step, Path(settings.work))
@@ -103,9 +105,9 @@ def frame_rows(
     """The rows that `preprocess` would store for captures in files of one's own, in memory."""
     rig = calibration_for(None, calibration)
     found = [one for capture in captures for one in captures_in(root, capture)]
-    builder = FrameBuilder(root, sensor or Sensor(), rig, registered).surveyed(found)
+    builder = FrameBuilder(root, Assembler(sensor or Sensor(), rig, registered)).surveyed(found)
     fetched = ((capture, capture.format.fetch(root, capture)) for capture in found)
-    return from_rows([builder.labels(*both) | builder.row(*both) for both in fetched])
+    return _table([builder.labels(*both) | builder.row(*both) for both in fetched])
 
 
 def _batches(captures: Sequence[Capture], root: Path) -> Iterator[list[Capture]]:
@@ -152,12 +154,18 @@ class _Packer:
     ) -> Shard:
         labels = list(map(self.builder.labels, captures, contents))
 
-        def make() -> tuple[Table, dict[str, Any]]:
+        def make() -> tuple[Table, Facts]:
             rows = map(self.builder.row, captures, contents)
-            table = from_rows([label | row for label, row in zip(labels, rows, strict=True)])
+            table = _table([label | row for label, row in zip(labels, rows, strict=True)])
             return table, describe_rows(table)
 
         return load_or_write(self.work, replace(header, input=digest(labels)), make)
+
+
+def _table(rows: list[dict[str, Any]]) -> Table:
+    """The rows as columns, with none for infrared unless some row has it."""
+    infrared = any(row["ir_path"] for row in rows)
+    return {n: c for n, c in from_rows(rows).items() if infrared or not n.startswith("ir_")}
 
 
 def _wholly_read(files: dict[str, str], contents: dict[str, Content]) -> bool:

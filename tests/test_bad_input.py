@@ -22,6 +22,7 @@ from stages.datasets.readers import DATASETS
 from stages.errors import RgbdError
 from stages.formats.calibration import read_calibration
 from stages.formats.spreadsheets import read_rows
+from stages.frames.assembly import Assembler
 from stages.frames.builder import FrameBuilder
 from stages.protocols.splits import load_protocol
 from stages.shards.columns import frame_from_row
@@ -188,7 +189,9 @@ def test_a_mangled_capture_gives_pixels_or_a_reason(tmp_path, name):
     if callable(content):
         content(tmp_path / file)
         content = (tmp_path / file).read_bytes()
-    builder = FrameBuilder(put(tmp_path, others), truncate="histogram" if name == "npy" else "face")
+    builder = FrameBuilder(
+        put(tmp_path, others), Assembler(truncate="histogram" if name == "npy" else "face")
+    )
     for copy in mangled(content, ROUNDS):
         for capture in DATASETS[dataset].read(put(tmp_path, {file: copy}), ReadOptions()):
             frame, errors = frame_from_row(

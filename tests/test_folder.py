@@ -61,8 +61,8 @@ def test_a_file_without_partner_is_reported_and_shifts_nothing(tmp_path, caplog)
 
 
 def test_stray_images_are_reported_and_left_out(tmp_path, caplog):
-    assert pairs(tmp_path, "sheet.jpg", "a/d.jpg", "a/d_Infrared.png") == [("a", "a/d.jpg", "")]
-    assert "sheet.jpg" in caplog.text and "d_Infrared.png" in caplog.text
+    assert pairs(tmp_path, "sheet.jpg", "a/d.jpg", "a/d_conf.png") == [("a", "a/d.jpg", "")]
+    assert "sheet.jpg" in caplog.text and "d_conf.png" in caplog.text
 
 
 def test_files_in_no_folder_are_unlabelled(tmp_path):
@@ -151,8 +151,8 @@ def test_a_wrapped_manifest_and_its_faulty_files(tmp_path, settings, caplog):
 
 
 def test_the_common_case_is_stored_undecoded(tmp_path, settings, monkeypatch):
-    monkeypatch.setattr("stages.frames.lazy_image.decode_colour", None)
-    monkeypatch.setattr("stages.frames.lazy_image.decode_depth", None)
+    monkeypatch.setattr("stages.formats.images.decode_colour", None)
+    monkeypatch.setattr("stages.formats.images.decode_depth", None)
     (row,) = stored(put(tmp_path / "set", {"a/1.jpg": COLOUR, "a/1.png": DEPTH}), settings)
     assert (bytes(row["rgb_file"]), bytes(row["depth_file"])) == (COLOUR, DEPTH)
 

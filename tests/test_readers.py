@@ -231,7 +231,7 @@ def test_second_visits_need_the_table(tmp_path, settings, caplog):
             (r["subject"], r["condition"]) for r in stored(root, settings, "lock3dface", **options)
         ]
 
-    assert people() == [("015", "NU"), ("999", "NU")] and "--identities" in caplog.text
+    assert people() == [("015", "NU"), ("999", "NU")] and "`identities`" in caplog.text
     table = put(tmp_path, {"who.txt": "625 015\n"}) / "who.txt"
     assert people(identities=table) == [("015", "NU"), ("015", "TM"), ("999", "NU")]
     assert "such as 679, are left out" in caplog.text

@@ -12,10 +12,8 @@ from captures import decoded, image, portrait, put, stored
 from stages.errors import RgbdError
 from stages.formats.calibration import read_calibration
 from stages.geometry.camera import Camera
-from stages.geometry.frame import Frame
 from stages.geometry.outlines import misfit, outlines_of
 from stages.geometry.registration import Calibration, Lens, register, to_colour_pixels
-from stages.geometry.units import units_error
 from stages.shards.columns import frame_from_row
 from stages.synth import Sensor, Shot, render
 
@@ -85,7 +83,7 @@ def test_a_calibration_registers_a_face(tmp_path, settings):
 def test_two_views_of_one_size_are_not_taken_for_one(tmp_path, settings):
     root = two_camera_set(tmp_path / "set")
     rows = stored(root, settings)
-    assert all("--calibration" in row["depth_error"] and not row["rgb_error"] for row in rows)
+    assert all("`calibration`" in row["depth_error"] and not row["rgb_error"] for row in rows)
     assert not any(row["depth_error"] for row in stored(root, settings, registered=True))
 
 
@@ -138,20 +136,6 @@ def test_a_calibration_of_other_sizes_is_named(tmp_path, settings):
 def test_a_faulty_calibration_is_explained(tmp_path, change, message):
     with pytest.raises(RgbdError, match=message):
         read_calibration(put(tmp_path, {"c.json": json.dumps(RIG | change)}) / "c.json")
-
-
-@pytest.mark.parametrize("knows_camera", [True, False])
-@pytest.mark.parametrize(
-    "shot", [Shot(), Shot(yaw=70, distance=1100), Shot(pitch=30, distance=500)]
-)
-def test_units_four_times_off_are_caught(shot, knows_camera):
-    rgb, depth, landmarks, camera = render(0, shot)
-    frame = Frame(rgb, depth, camera if knows_camera else None)
-    distance = frame.distance_at(landmarks.mean(axis=0), 5)
-    for factor in (0.7, 1, 1.3):
-        assert units_error(frame, landmarks, distance * factor) == ""
-    for factor in (0.001, 0.25, 4, 1000):
-        assert "--depth-scale" in units_error(frame, landmarks, distance * factor)
 
 
 @pytest.mark.parametrize(("factor", "caught"), [(1, False), (4, True), (0.25, True)])

@@ -1,14 +1,15 @@
 """What every dataset reader gives."""
 
+import unicodedata
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import ClassVar, Literal, TypeVar
 
 import numpy as np
 
 from stages.errors import CaptureError
-from stages.formats.tree import Content, read, size_of
+from stages.formats.tree import NO_FILE, Content, read, size_of
 from stages.geometry.camera import Camera
 from stages.geometry.registration import Calibration, Lens
 
@@ -16,6 +17,8 @@ ROLES = ("train", "gallery", "probe")
 VIDEO = "video"
 """The label that the frames of one recording share."""
 
+View = Literal["sized", "shared", "assumed", "separate"]
+Given = TypeVar("Given")
 Item = TypeVar("Item")
 Picture = bytes | np.ndarray | str
 """An image file's bytes, or pixels, or why there are none."""
@@ -54,6 +57,7 @@ class Pictures:
         lens: The camera, on a grid of any fineness, if colour and depth show one view.
         landmarks: (5, 2), in the colour image.
         depth_landmarks: (5, 2), in the depth image.
+        ir: Infrared, in the depth's view.
     """
 
     rgb: Picture
@@ -63,11 +67,12 @@ class Pictures:
     calibration: Calibration | None = None
     landmarks: np.ndarray | None = None
     depth_landmarks: np.ndarray | None = None
+    ir: Picture = NO_FILE
 
 
 @dataclass(frozen=True)
 class Format:
-    """How a capture's files become pictures. This one is for two image files.
+    """How a capture's files become pictures. This one is for plain image files.
 
     `fetch` gives every byte that the pictures depend on, so that `parse` is skipped for a capture
     that is already stored. Both run in worker threads, or in another process.
@@ -79,16 +84,17 @@ class Format:
         typical: The calibration of this kind of camera, for want of the device's own.
     """
 
-    view: ClassVar[Literal["sized", "shared", "assumed", "separate"]] = "sized"
+    view: ClassVar[View] = "sized"
     typical: ClassVar[Calibration | None] = None
 
     def weight(self, root: Path, capture: "Capture") -> int:
         """About how many bytes `fetch` gives."""
-        return sum(size_of(root, name) for name in {capture.rgb, capture.depth})
+        return sum(size_of(root, name) for name in {capture.rgb, capture.depth, capture.ir})
 
     def files(self, capture: "Capture") -> dict[str, str]:
         """The files behind `rgb`, `depth` and any further parts; '' for one that it lacks."""
-        return {"rgb": capture.rgb, "depth": capture.depth}
+        infrared = {"ir": capture.ir} if capture.ir else {}
+        return {"rgb": capture.rgb, "depth": capture.depth} | infrared
 
     def fetch(self, root: Path, capture: "Capture") -> dict[str, Content]:
         """The content of each part, read from `files` alone."""
@@ -96,7 +102,7 @@ class Format:
 
     def parse(self, contents: dict[str, Content]) -> Pictures:
         """The pictures. A CaptureError fails both."""
-        return Pictures(contents["rgb"], contents["depth"])
+        return Pictures(contents["rgb"], contents["depth"], ir=contents.get("ir", NO_FILE))
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,6 +118,8 @@ class Capture:
         condition: A label by which metrics are broken down.
         landmarks: Ten numbers, x and y of five points in the colour image.
         labels: Further labels for protocols; every capture of a dataset has the same names.
+        ir: The infrared file, or ''.
+        time: For a frame of a recording, the seconds since that began.
     """
 
     id: str
@@ -125,6 +133,26 @@ class Capture:
     labels: dict[str, str] = field(default_factory=dict)
     format: Format = Format()
     calibration: Calibration | None = None
+    ir: str = ""
+    time: float | None = None
+
+    @property
+    def paths(self) -> dict[str, str]:
+        """The file of each modality, or ''."""
+        return {"rgb": self.rgb, "depth": self.depth, "ir": self.ir}
+
+    def pictures(self, contents: dict[str, Content]) -> Pictures:
+        """What its format makes of the contents, with all that the dataset adds to that."""
+        try:
+            found = self.format.parse(contents)
+        except CaptureError as error:
+            rgb, depth, ir = (str(error) if path else NO_FILE for path in self.paths.values())
+            found = Pictures(rgb, depth, ir=ir)
+        return replace(
+            found,
+            sensor=found.sensor.overridden_by(self.sensor),
+            calibration=found.calibration or self.format.typical,
+        )
 
 
 @dataclass(frozen=True)
@@ -142,19 +170,17 @@ class ReadOptions:
     workers: int = 1
 
 
-def attempt(parse: Callable[[bytes], Item], content: Content) -> Item | str:
+def label(text: str) -> str:
+    """Text in Unicode's composed form. macOS spells accents otherwise in file names."""
+    return unicodedata.normalize("NFC", text)
+
+
+def attempt(parse: Callable[[Given], Item], content: Given | str) -> Item | str:
     """`parse(content)`, or why that cannot be had."""
     try:
         return content if isinstance(content, str) else parse(content)
     except CaptureError as error:
         return str(error)
-
-
-def required(content: Content, prefix: str = "") -> bytes:
-    """The bytes; raises CaptureError with the reason if there are none."""
-    if isinstance(content, str):
-        raise CaptureError(prefix + content)
-    return content
 
 
 def evenly(frames: Sequence[Item], count: int | None) -> list[Item]:

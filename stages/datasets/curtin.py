@@ -6,12 +6,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from stages.datasets.capture import Capture, Format, Pictures, ReadOptions, Sensor, required
+from stages.datasets.capture import Capture, Format, Pictures, ReadOptions, Sensor
 from stages.datasets.layout import find
 from stages.errors import CaptureError
 from stages.formats.images import clean_depth
 from stages.formats.matfile import read_matrix
-from stages.formats.tree import Content, read
+from stages.formats.tree import Content, read, required
 
 WIDTH, HEIGHT = 640, 480
 MAX_EXPANDED_BYTES = 64 << 20

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from stages.datasets.bag import bag_frames
-from stages.datasets.capture import Capture, Format, ReadOptions, evenly
+from stages.datasets.capture import VIDEO, Capture, Format, ReadOptions
 from stages.datasets.manifest import read_manifest
-from stages.datasets.pairing import RECORDINGS, pair_files
-from stages.datasets.realsense import raw_depth_format
-from stages.datasets.record3d import record3d_frames
+from stages.datasets.pairing import pair_files
+from stages.datasets.raw_depth import raw_depth_format
+from stages.datasets.recordings import frames_of, is_recording
 from stages.errors import CaptureError
-from stages.formats.tree import Content, find_beside
+from stages.formats.tree import NO_FILE, Content, find_beside
 
 
 def read_folder(root: Path, options: ReadOptions) -> list[Capture]:
@@ -21,20 +20,20 @@ def read_folder(root: Path, options: ReadOptions) -> list[Capture]:
         listed = read_manifest(manifest, "".join(f"{folder}/" for folder in wrappers))
     else:
         listed = pair_files(root)
-    return [capture for one in listed for capture in captures_in(root, one, options.frames)]
+    captures = [capture for one in listed for capture in captures_in(root, one, options.frames)]
+    if not any(VIDEO in capture.labels for capture in captures):
+        return captures
+    return [c if VIDEO in c.labels else replace(c, labels=c.labels | {VIDEO: ""}) for c in captures]
 
 
 def captures_in(root: Path, capture: Capture, frames: int | None = None) -> Iterator[Capture]:
     """The capture with the format that its files' names call for, or a recording's frames."""
-    file = capture.depth or capture.rgb
-    if file.lower().endswith(RECORDINGS):
-        list_frames = bag_frames if file.lower().endswith(".bag") else record3d_frames
+    if is_recording(file := capture.depth or capture.rgb or capture.ir):
+        whole = replace(capture, rgb=file, depth=file, ir="")
         try:
-            formats = evenly(list(enumerate(list_frames(root, file))), frames)
+            yield from frames_of(root, whole, frames)
         except CaptureError as error:
-            formats = [(0, _Unreadable(str(error)))]
-        for number, form in formats:
-            yield replace(capture, id=f"{capture.id}#{number}", rgb=file, depth=file, format=form)
+            yield replace(whole, id=f"{capture.id}#0", format=_Unreadable(str(error)))
     elif capture.depth.lower().endswith(".raw"):
         yield replace(capture, format=raw_depth_format(root, capture.depth))
     else:
@@ -48,4 +47,5 @@ class _Unreadable(Format):
     reason: str
 
     def fetch(self, root: Path, capture: Capture) -> dict[str, Content]:
-        return {"rgb": self.reason, "depth": self.reason}
+        files = self.files(capture)
+        return {part: self.reason if name else NO_FILE for part, name in files.items()}

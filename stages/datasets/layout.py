@@ -67,6 +67,6 @@ def _match(
             if match and (other := found[key(match)].setdefault(part, name)) != name:
                 raise RgbdError(
                     f"{other} and {name} in {root} are the same capture: keep one copy of the "
-                    "dataset there, or name one with --root"
+                    "dataset there, or name one with `root`"
                 )
     return dict(found)

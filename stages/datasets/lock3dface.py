@@ -59,7 +59,7 @@ def read_lock3dface(root: Path, options: ReadOptions) -> list[Capture]:
             unknown[0],
             f"{table} does not list them"
             if table
-            else "only the owners' table says whom they show: give it with --identities, or "
+            else "only the owners' table says whom they show: give it with `identities`, or "
             f"save it as {root / 'identities.csv'}",
         )
     captures = [

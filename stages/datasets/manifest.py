@@ -1,5 +1,6 @@
 """`manifest.csv`: one row for each capture of a `--dataset folder` set."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Callable
@@ -7,17 +8,20 @@ from dataclasses import fields, replace
 from functools import cache, lru_cache
 from pathlib import Path
 
-from stages.datasets.capture import ROLES, Capture, Sensor
+from stages.datasets.capture import ROLES, VIDEO, Capture, Sensor, label
 from stages.errors import RgbdError
 from stages.formats.calibration import read_calibration
 from stages.formats.spreadsheets import decimal, read_rows
 from stages.geometry.registration import Calibration
 
+log = logging.getLogger(__name__)
+
 MAX_TEXT, MAX_PATH = 200, 1000
 MIN_FOCAL = 10
-_COLOUR = ("rgb", "colour", "color")
+_COLOUR, _INFRARED = ("rgb", "colour", "color"), ("ir", "infrared")
 _SENSOR = tuple(item.name for item in fields(Sensor))
-_KNOWN = {"subject", "depth", "role", "condition", "landmarks", "calibration", *_COLOUR, *_SENSOR}
+_KNOWN = {"subject", "depth", "role", "condition", "landmarks", "calibration"}
+_KNOWN |= {*_COLOUR, *_INFRARED, *_SENSOR}
 
 
 def read_manifest(path: Path, prefix: str = "") -> list[Capture]:
@@ -38,36 +42,52 @@ def read_manifest(path: Path, prefix: str = "") -> list[Capture]:
         seen[capture.id] += 1
         repeat = seen[capture.id]
         captures.append(replace(capture, id=f"{capture.id}#{repeat}") if repeat > 1 else capture)
-    return captures
+    return _videos_apart(path, captures)
+
+
+def _videos_apart(path: Path, captures: list[Capture]) -> list[Capture]:
+    """A video shows one person, so a name that several subjects use gets each one's prefix."""
+    owners = {(capture.labels.get(VIDEO), capture.subject) for capture in captures}
+    uses = Counter(video for video, _ in owners if video)
+    if not (shared := {video for video, count in uses.items() if count > 1}):
+        return captures
+    log.warning("%s: several subjects have the video %r, and each gets its own", path, min(shared))
+    return [
+        replace(c, labels=c.labels | {VIDEO: f"{c.subject}/{c.labels[VIDEO]}"})
+        if c.labels[VIDEO] in shared
+        else c
+        for c in captures
+    ]
 
 
 def _is_header(names: list[str]) -> bool:
-    return "subject" in names and not {"depth", *_COLOUR}.isdisjoint(names)
+    return "subject" in names and not {"depth", *_COLOUR, *_INFRARED}.isdisjoint(names)
 
 
 def _capture(
     row: dict[str, str], prefix: str, calibration: Callable[[str], Calibration]
 ) -> Capture:
-    rgb = _path(next((row[name] for name in _COLOUR if name in row), ""))
+    rgb, ir = (_path(next((row[n] for n in ns if n in row), "")) for ns in (_COLOUR, _INFRARED))
     depth, rig = _path(row.get("depth", "")), _path(row.get("calibration", ""))
-    if not (rgb or depth):
+    if not (rgb or depth or ir):
         raise ValueError("both rgb and depth are empty")
     role = row.get("role", "").lower()
     if "role" in row and role not in ROLES:
         raise ValueError(f"role is {row['role']!r}; it must be one of {', '.join(ROLES)}")
-    subject, condition = row["subject"], row.get("condition", "")
+    subject, condition = label(row["subject"]), label(row.get("condition", ""))
     if max(len(subject), len(condition)) > MAX_TEXT or "\0" in subject + condition:
         raise ValueError(f"subject and condition must be text of at most {MAX_TEXT} characters")
     return Capture(
-        id=rgb or depth,
+        id=rgb or depth or ir,
         subject=subject,
         rgb=_under(prefix, rgb),
         depth=_under(prefix, depth),
+        ir=_under(prefix, ir),
         role=ROLES[ROLES.index(role)] if role else "",
         condition=condition,
         landmarks=_landmarks(row.get("landmarks", "")),
         sensor=_sensor(*(row.get(name, "") for name in _SENSOR)),
-        labels={name: text[:MAX_TEXT] for name, text in row.items() if name not in _KNOWN},
+        labels={name: label(text[:MAX_TEXT]) for name, text in row.items() if name not in _KNOWN},
         calibration=calibration(rig) if rig else None,
     )
 

@@ -5,21 +5,21 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from stages.datasets.capture import Capture, attempt
+from stages.datasets.capture import Capture, attempt, label
 from stages.datasets.layout import paired
+from stages.datasets.recordings import RECORDINGS
 from stages.errors import RgbdError
 from stages.formats.images import probe
 from stages.formats.tree import natural_order, read, walk
 
 log = logging.getLogger(__name__)
 
-RECORDINGS = (".r3d", ".bag")
 _MAY_BE_DEPTH = (".png", ".tif", ".tiff", ".pgm", ".npy")
 _SUFFIXES = (*_MAY_BE_DEPTH, ".jpg", ".jpeg", ".bmp", ".ppm", ".webp", ".raw", *RECORDINGS)
-_WORD = re.compile(r"depths?|rgb(?![-_]?d(?![a-z]))|colou?rs?")
+_WORD = re.compile(r"depths?|rgb(?![-_]?d(?![a-z]))|colou?rs?|infrared|(?<![a-z])ir(?![a-z])")
 _LETTER = re.compile(r"(?<=[\W_0-9])[cd]$|^[cd](?=[\W_0-9])")
 _FILLER = re.compile(r"(?<![a-z])(?:images?|imgs?|maps?|aligned|to)(?![a-z])")
-_OTHER_STREAM = re.compile(r"(?<![a-z])(?:infrared|ir|conf|confidence|colou?rmap)(?![a-z])")
+_OTHER_STREAM = re.compile(r"(?<![a-z])(?:conf|confidence|colou?rmap)(?![a-z])")
 
 
 def pair_files(root: Path) -> list[Capture]:
@@ -86,8 +86,10 @@ def _classify(root: Path, name: str, inside: str, stems: set[str]) -> tuple[str,
         return "recording", name
     parts = inside.split("/")
     if named := [words for part in parts if (words := _WORD.findall(part))]:
-        depth = any(word.startswith("depth") for word in named[-1])
-        return "depth" if depth else "rgb", _key(_WORD.sub(" ", inside))
+        first = {word[0] for word in named[-1]}
+        return "depth" if "d" in first else "ir" if "i" in first else "rgb", _key(
+            _WORD.sub(" ", inside)
+        )
     # A lone letter may as well be part of a name, unless a twin has the other one.
     twin = _LETTER.sub(lambda letter: "c" if letter[0] == "d" else "d", parts[-1], 1)
     folder = name.lower()[: name.rfind("/") + 1]
@@ -116,5 +118,11 @@ def _is_raw(name: str) -> bool:
 
 
 def _capture(subject: str, files: dict[str, str]) -> Capture:
-    rgb, depth = (files["recording"],) * 2 if "recording" in files else paired(files)
-    return Capture(rgb or depth, subject, rgb, depth)
+    ir = files.get("ir", "")
+    if "recording" in files:
+        rgb = depth = files["recording"]
+    else:
+        rgb, depth = (
+            (files.get("rgb", ""), files["depth"]) if ir and "depth" in files else paired(files)
+        )
+    return Capture(rgb or depth or ir, label(subject), rgb, depth, ir=ir)

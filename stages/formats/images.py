@@ -3,7 +3,6 @@
 import io
 import struct
 import tokenize
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -15,6 +14,7 @@ from PIL import ExifTags, Image
 
 from stages.errors import CaptureError
 from stages.formats.png import decode_differences
+from stages.geometry.infrared import stretched, without_dots
 
 MAX_PIXELS = 40_000_000
 COLOURISED = (
@@ -27,9 +27,6 @@ _ABSURD = 1e12
 _METADATA_BYTES = 32 << 10
 _BROKEN = (OSError, SyntaxError, ValueError, TypeError, EOFError, struct.error, tokenize.TokenError)
 Data = bytes | np.ndarray
-
-# Pillow warns of damaged tags and large images. What matters of that becomes a CaptureError here.
-warnings.filterwarnings("ignore", module=r"PIL\.(Image|TiffImagePlugin)$")
 
 
 class ImageInfo(NamedTuple):
@@ -76,18 +73,45 @@ def check_size(width: int, height: int) -> None:
 
 def decode_colour(data: Data) -> np.ndarray:
     """RGB uint8 pixels, upright."""
+    return clean_colour(_picture(data))
+
+
+def decode_infrared(data: Data) -> np.ndarray:
+    """One upright channel of uint8 or uint16."""
+    return one_channel(_picture(data))
+
+
+def one_channel(pixels: np.ndarray) -> np.ndarray:
+    """A picture's brightness."""
+    return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+
+
+def clean_colour(pixels: np.ndarray) -> np.ndarray:
+    """RGB uint8 from RGB or grey in 8 or 16 bits. Grey may be infrared, and is treated as such."""
+    if pixels.ndim == 3 and np.ptp(pixels[::32, ::32], axis=2).any():
+        unused = 16 - max(int(pixels.max()).bit_length(), 10) if pixels.itemsize > 1 else 0
+        return (pixels >> (8 - unused)).astype(np.uint8) if pixels.itemsize > 1 else pixels
+    grey = one_channel(pixels)
+    clean = without_dots(stretched(grey) if grey.itemsize > 1 else grey)
+    return pixels if clean is grey and pixels.ndim == 3 else cv2.cvtColor(clean, cv2.COLOR_GRAY2RGB)
+
+
+def _picture(data: Data) -> np.ndarray:
+    """Upright RGB or grey, in uint8 or uint16."""
     if bytes(data[:6]) == _ARRAY_START:
-        pixels = np.atleast_3d(_array(data))
-        if pixels.dtype != np.uint8:
-            raise CaptureError(f"a colour array must be uint8, and this is {pixels.dtype}")
-        return pixels[..., [0, 0, 0] if pixels.shape[2] == 1 else [0, 1, 2]].copy()
+        pixels = _array(data)
+        if pixels.dtype not in (np.uint8, np.uint16):
+            raise CaptureError(f"a picture must be uint8 or uint16, and this is {pixels.dtype}")
+        return np.array(pixels if pixels.ndim == 2 else pixels[..., :3], order="C")
     if bytes(data[:2]) == _JPEG_START:
         try:
             pixels = simplejpeg.decode_jpeg(data)  # Twice as fast as OpenCV.
         except ValueError as error:
             raise CaptureError(f"corrupt image: {error}") from error
     else:
-        pixels = _decode(data, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION)
+        flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
+        if (pixels := _decode(data, flags)).dtype not in (np.uint8, np.uint16):
+            raise CaptureError(f"a picture must be uint8 or uint16, and this is {pixels.dtype}")
     return _as_tagged(pixels, data)
 
 
@@ -131,7 +155,7 @@ def encode_depth(depth: np.ndarray, room: int = 0) -> bytes:
 
 def encode_colour(rgb: np.ndarray, room: int = 0) -> bytes:
     """A file that `decode_colour` reads back exactly, compressed unless it fits `room` bytes."""
-    bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
+    bgr = rgb if rgb.ndim == 2 else cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
     return cv2.imencode(".bmp" if rgb.nbytes <= room else ".png", bgr)[1].tobytes()
 
 

@@ -19,11 +19,15 @@ from stages.errors import CaptureError, RgbdError
 MAX_WRAPPERS = 4
 MAX_FILES = 2_000_000
 MAX_FILE_BYTES = 128 << 20
+TOO_LARGE = f"larger than the limit of {MAX_FILE_BYTES >> 20} MB"
+_PACKED = (".r3d", ".bag", ".db3")
 _THROUGH_ARCHIVE = re.compile(r"(.*?\.(?:zip|r3d))/(.+)", re.IGNORECASE)
 _BAD_ARCHIVE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OverflowError)
 
 Content = bytes | str
 """A file's bytes, or why there are none."""
+NO_FILE = "no file"
+"""The reason for a part that a capture does not have at all."""
 
 
 def is_litter(name: str) -> bool:
@@ -98,16 +102,23 @@ def read(root: Path, name: str, start: int = 0, length: int | None = None) -> Co
     try:
         with _opened(root, name) as (file, size):
             if (length := size if length is None else length) > MAX_FILE_BYTES:
-                return f"larger than the limit of {MAX_FILE_BYTES >> 20} MB"
+                return TOO_LARGE
             file.seek(start)
             return file.read(length)
     except CaptureError as error:
         return str(error)
 
 
+def required(content: Content, prefix: str = "") -> bytes:
+    """The bytes; raises CaptureError with the reason if there are none."""
+    if isinstance(content, str):
+        raise CaptureError(prefix + content)
+    return content
+
+
 def is_packed(name: str) -> bool:
     """Whether what is read under this name may take less room on disk than in memory."""
-    return bool(_THROUGH_ARCHIVE.fullmatch(name)) or name.lower().endswith((".r3d", ".bag"))
+    return bool(_THROUGH_ARCHIVE.fullmatch(name)) or name.lower().endswith(_PACKED)
 
 
 def holder_of(root: Path, name: str) -> Path:
@@ -123,7 +134,7 @@ def _through_archive(root: Path, name: str) -> re.Match[str] | None:
 @contextmanager
 def _opened(root: Path, name: str) -> Iterator[tuple[IO[bytes], int]]:
     if not name:
-        raise CaptureError("no file")
+        raise CaptureError(NO_FILE)
     with _reading():
         if through := _through_archive(root, name):
             archive = _archive(root / through[1])

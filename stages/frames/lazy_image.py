@@ -7,7 +7,8 @@ import numpy as np
 
 from stages.datasets.capture import Picture
 from stages.errors import CaptureError
-from stages.formats.images import decode_colour, decode_depth, describe, probe
+from stages.formats import images
+from stages.formats.images import describe, probe
 
 
 class LazyImage:
@@ -17,22 +18,34 @@ class LazyImage:
         file: The bytes to store as they are; None for pixels that must be encoded.
     """
 
-    def __init__(self, picture: Picture, decode: Callable[[bytes], np.ndarray]) -> None:
+    def __init__(
+        self,
+        picture: Picture,
+        decode: Callable[[bytes], np.ndarray],
+        clean: Callable[[np.ndarray], np.ndarray],
+    ) -> None:
         if isinstance(picture, str):
             raise CaptureError(picture)
+        if isinstance(picture, np.ndarray):
+            picture = clean(picture)
         self.file = picture if isinstance(picture, bytes) else None
         self.info = probe(picture) if isinstance(picture, bytes) else describe(picture)
         self._picture, self._decode = picture, decode
 
     @classmethod
     def colour(cls, picture: Picture) -> Self:
-        """A layer whose pixels are RGB."""
-        return cls(picture, decode_colour)
+        """An image whose pixels are RGB."""
+        return cls(picture, images.decode_colour, images.clean_colour)
 
     @classmethod
     def depth(cls, picture: Picture) -> Self:
-        """A layer whose pixels are depth, in the file's own unit."""
-        return cls(picture, decode_depth)
+        """An image whose pixels are depth, in the file's own unit."""
+        return cls(picture, images.decode_depth, images.clean_depth)
+
+    @classmethod
+    def infrared(cls, picture: Picture) -> Self:
+        """An image whose pixels are one channel of 8 or 16 bits, as the sensor gave them."""
+        return cls(picture, images.decode_infrared, images.one_channel)
 
     @property
     def pixels(self) -> np.ndarray:

@@ -17,6 +17,10 @@ SCALES = 1.05 ** np.arange(-5, 13)
 """A depth camera's view is often wider than the colour camera's, and seldom much narrower."""
 DISTINCT, CERTAIN = 3.0, 5.0
 """How far the best fit stands above the others, in standard deviations."""
+FAINT = 0.12
+"""A mean correlation of edges below this, as in the dark, is evidence of nothing."""
+FAR_WORSE = (0.3, 0.45, 0.6)
+"""The share of the best fit under which a fit is ruled out, in one, two and more scenes."""
 
 
 class Outlines(NamedTuple):
@@ -42,15 +46,25 @@ class Misfit(NamedTuple):
         return cv2.warpAffine(image, matrix, size, flags=cv2.INTER_NEAREST)
 
 
-def outlines_of(rgb: np.ndarray, depth: np.ndarray) -> Outlines:
+def outlines_of(picture: np.ndarray, depth: np.ndarray) -> Outlines:
     """Holes count as far: they are mostly background, or the shadow that a head casts on it."""
     shrink = min(SIDE / max(depth.shape), 1)
     size = [max(round(side * shrink), 1) for side in depth.shape[::-1]]
     values = depth[::4, ::4][depth[::4, ::4] > 0]
     near = np.float32(np.percentile(values, 10) if len(values) else 1)
     nearness = near / np.maximum(depth, near / 2, dtype=np.float32) * (depth > 0)
-    colour, nearness = (cv2.resize(i, size, interpolation=cv2.INTER_AREA) for i in (rgb, nearness))
-    return Outlines(_edges(colour, 60), _edges(nearness, 0.3))
+    small = [cv2.resize(one, size, interpolation=cv2.INTER_AREA) for one in (picture, nearness)]
+    return Outlines(_edges(small[0], 60), _edges(small[1], 0.3))
+
+
+def different_scenes(sample: Sequence[Outlines]) -> list[Outlines]:
+    """The sample without blank depth, and without repeats, which would add no evidence."""
+    kept: list[Outlines] = []
+    for one in sample:
+        others = (other.depth for other in kept if other.depth.shape == one.depth.shape)
+        if one.depth.any() and all(_cosine(one.depth, other) < 0.8 for other in others):
+            kept.append(one)
+    return kept
 
 
 def agree(sample: Sequence[Outlines]) -> bool:
@@ -59,19 +73,53 @@ def agree(sample: Sequence[Outlines]) -> bool:
     return _contrast(scores) > DISTINCT and _best_near(scores, 1) == float(scores.max())
 
 
+def apart(scenes: Sequence[Outlines], presumed_one: bool) -> bool:
+    """Whether the outlines fit far better at another scale or place than where they lie.
+
+    Images that are presumed to show one view are apart only if that other fit is also certain.
+    """
+    scores = _best_scale(scenes)[1]
+    certain = not presumed_one or _contrast(scores) > CERTAIN
+    return certain and _rules_out(scores, _best_near(_scores(scenes, 1), 2), len(scenes))
+
+
+def better_flipped(scenes: Sequence[Outlines]) -> str:
+    """`mirrored` or `turned` if depth meets colour far better once that is undone, else ''."""
+    mirrored = [Outlines(c, d[:, ::-1] * np.array((1, -1), np.float32)) for c, d in scenes]
+    turned = [Outlines(c, np.ascontiguousarray(d[::-1, ::-1])) for c, d in scenes]
+    as_it_lies = _best_near(_scores(scenes, 1), 2)
+    for name, flipped in (("mirrored", mirrored), ("turned", turned)):
+        if agree(flipped) and _rules_out(_scores(flipped, 1), as_it_lies, len(scenes)):
+            return name
+    return ""
+
+
 def misfit(sample: Sequence[Outlines], slack: int) -> Misfit | None:
     """The fit that is certain, and far better than any within `slack` cells of none, if any is."""
     unmoved = _scores(sample, 1)
     as_it_lies = _best_near(unmoved, slack)
     if as_it_lies == unmoved.max() and _contrast(unmoved) > DISTINCT:
         return None
-    scale, scores = max(((s, _scores(sample, s)) for s in SCALES), key=lambda fit: fit[1].max())
-    if _contrast(scores) < CERTAIN or as_it_lies > 0.6 * scores.max():
+    scale, scores = _best_scale(sample)
+    if _contrast(scores) < CERTAIN or as_it_lies > FAR_WORSE[-1] * scores.max():
         return None
     cells = np.mean([max(outlines.depth.shape) for outlines in sample])
     weights = (scores - 0.6 * scores.max()).clip(0)  # The peak's centroid is finer than a cell.
     down, across = (np.indices(scores.shape) * weights).sum(axis=(1, 2)) / weights.sum() - REACH
     return Misfit(*(round(float(value), 4) for value in (scale, across / cells, down / cells)))
+
+
+def _best_scale(sample: Sequence[Outlines]) -> tuple[float, np.ndarray]:
+    return max(((s, _scores(sample, s)) for s in SCALES), key=lambda fit: fit[1].max())
+
+
+def _rules_out(scores: np.ndarray, as_it_lies: float, scenes: int) -> bool:
+    best = float(scores.max())
+    return best > FAINT * scenes and as_it_lies < FAR_WORSE[:scenes][-1] * best
+
+
+def _cosine(one: np.ndarray, other: np.ndarray) -> float:
+    return float(np.vdot(one, other)) / (cv2.norm(one) * cv2.norm(other))
 
 
 def _scores(sample: Sequence[Outlines], scale: float) -> np.ndarray:

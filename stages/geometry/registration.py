@@ -11,7 +11,7 @@ from stages.geometry.camera import Camera
 SAME_SURFACE = 0.04
 """Depths within this share of each other belong to one surface."""
 _FAR = np.float32(1e9)
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
+_NEIGHBOURS, _AROUND = np.ones((3, 3), np.uint8), np.ones((15, 15), np.uint8)
 _Triple = tuple[float, float, float]
 
 
@@ -92,6 +92,18 @@ def register(depth: np.ndarray, rig: Calibration) -> np.ndarray:
     seen = cv2.remap(smooth, *source, cv2.INTER_LINEAR, borderValue=np.nan)
     seen = np.where(np.isnan(seen), cv2.remap(distances, *source, cv2.INTER_NEAREST), seen)
     return _if_on(nearest, seen, np.float32(0))
+
+
+def register_picture(picture: np.ndarray, registered: np.ndarray, rig: Calibration) -> np.ndarray:
+    """A picture in the depth camera's view, redrawn on the grid of the depth that `register` gave.
+
+    A hole, as at an eye or in hair, takes the distance of the nearest surface around it.
+    """
+    distances = np.where(registered > 0, registered, _FAR).astype(np.float32)
+    distances = np.where(registered > 0, distances, cv2.erode(distances, _AROUND))
+    back = rig._replace(colour=rig.colour.resized(registered.shape[::-1])).reversed()
+    source = rig.depth.resized(picture.shape[1::-1]).pixels(_moved(distances, back))
+    return cv2.remap(picture, *source, cv2.INTER_LINEAR)
 
 
 def to_colour_pixels(pixels: np.ndarray, depth: np.ndarray, rig: Calibration) -> np.ndarray | None:

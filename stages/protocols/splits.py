@@ -8,6 +8,7 @@ import numpy as np
 
 from stages.core.hashing import digest
 from stages.core.table import AUGMENTED, EXTRA_LABELS, Table, is_label
+from stages.core.words import counted
 from stages.datasets.capture import VIDEO
 from stages.errors import RgbdError, UsageError
 from stages.formats.documents import read_document
@@ -17,6 +18,7 @@ from stages.protocols.selection import POSE, drawn, first_of_each, most_frontal_
 log = logging.getLogger(__name__)
 
 DEFINITIONS = Path(__file__).with_name("definitions")
+VIDEOS = EXTRA_LABELS + VIDEO
 _NOUNS = {"train": "training captures", "gallery": "gallery captures"}
 
 
@@ -78,6 +80,7 @@ class Protocol(Definition):
             raise RgbdError(
                 f"the protocol {self.name} finds {len(first.gallery)} gallery captures and "
                 f"{len(first.probes)} probes, and needs some of both"
+                + (". A video is one capture, so each person needs two" if VIDEOS in labels else "")
             )
         empty = (split for split in splits if not _is_testable(split))
         lacks = [f"nothing to test in {s.part or f'fold {s.fold}'}" for s in empty]
@@ -86,6 +89,7 @@ class Protocol(Definition):
     def _split(self, labels: Table, part: Part, fold: int | None) -> Split:
         real = labels["role"] != AUGMENTED
         tested, note = self._tested(labels, real)
+        videos = _videos(labels)
         gallery = self._enrolled(labels, real & tested & self.gallery.mask(labels, fold))
         train = real & (self.train.mask(labels, fold) if self.train else bool(self.test_subjects))
         if self.test_subjects:
@@ -99,8 +103,14 @@ class Protocol(Definition):
                 f"the protocol {self.name} makes probes of {both.sum()} gallery or training "
                 f"captures, such as {labels['id'][both][0]}"
             )
-        videos = _videos(labels)
-        probes &= ~np.isin(videos, videos[taken])  # A frame's neighbours are all but copies.
+        seen = np.isin(videos, videos[taken])  # A frame's neighbours are all but copies.
+        if part.probes and self.enrol == "all" and (lost := probes & seen).any():
+            log.warning(
+                "%s, such as %s, are not probes, as their video is also enrolled or trained on",
+                counted(int(lost.sum()), "frame"),
+                labels["id"][lost][0],
+            )
+        probes &= ~seen
         masks = {"captures": real, "train": train, "gallery": gallery, "probes": probes}
         counts = {name: len(np.unique(videos[mask])) for name, mask in masks.items()}
         counts["subjects"] = len(np.unique(labels["subject"][real]))
@@ -136,7 +146,7 @@ class Protocol(Definition):
         rows = np.flatnonzero(candidates)
         if self.enrol == "frontal":
             rows = most_frontal_first(labels, rows)
-        return np.isin(np.arange(len(candidates)), first_of_each(labels, rows))
+        return candidates & _with_its_video(labels, first_of_each(labels, rows))
 
     def _warn_of_unmatched(self, labels: Table) -> None:
         """A mistyped value would otherwise shrink the test unseen."""
@@ -181,13 +191,19 @@ def _roles(labels: Table) -> np.ndarray:
     if (role[real] != "").any():
         return role
     role = np.where(role == AUGMENTED, AUGMENTED, "probe")
-    role[first_of_each(labels, real)] = "gallery"
+    role[_with_its_video(labels, first_of_each(labels, real)) & (role != AUGMENTED)] = "gallery"
     return role
+
+
+def _with_its_video(labels: Table, rows: np.ndarray) -> np.ndarray:
+    """A mask of the rows, and of all other frames of their videos."""
+    videos = _videos(labels)
+    return np.isin(videos, videos[rows])
 
 
 def _videos(labels: Table) -> np.ndarray:
     """A number for each row, which the frames of one video share."""
-    names = labels.get(EXTRA_LABELS + VIDEO)
+    names = labels.get(VIDEOS)
     own = np.arange(len(labels["id"]))
     if names is None:
         return own
