@@ -7,6 +7,7 @@ import numpy as np
 
 from stages.core.table import QUALITY, Table, length
 from stages.errors import RgbdError
+from stages.extraction import DEPTH_TEMPLATE
 from stages.geometry.relief import LEAST_RELIEF_MM
 from stages.scoring.choices import ScoreKind
 from stages.shards.columns import embedding_column
@@ -35,7 +36,9 @@ class Model:
         channels = options["channels"].items()
         usable = {name: one for name, one in channels if name not in options.get("classes", ())}
         # Weights that are no one channel's, such as a checkpoint's, are behind all of them.
-        shared = "".join(sha for role, sha in step.weights.items() if role not in usable)
+        # The depth template goes with its embedder, whose hash alone galleries have stored.
+        own = {*usable, DEPTH_TEMPLATE}
+        shared = "".join(sha for role, sha in step.weights.items() if role not in own)
         weights = {name: sha for name in usable if (sha := step.weights.get(name, "") + shared)}
         return cls(usable, weights, options.get("score", "cosine"))
 

@@ -1,6 +1,7 @@
 """Denoising and brightening a dark face, so that a model trained in good light can read it."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -22,11 +23,25 @@ _SECOND_DIFFERENCES = np.outer([1, -2, 1], [1, -2, 1]).astype(np.float32)
 _DIFFERENCE_PER_DEVIATION = 6 * 0.6745
 
 
-def restored(crop: Crop) -> Crop:
+class Exposure(NamedTuple):
+    """How well a picture shows the middle of a face.
+
+    Attributes:
+        light: The mean grey level.
+        grain: Noise as a share of that. It counts for more where the camera's pixels are large.
+        contrast: The deviation of the grey level between coarse cells, as a share of it too.
+    """
+
+    light: float
+    grain: float
+    contrast: float
+
+
+def restored(crop: Crop, exposure: Exposure | None = None) -> Crop:
     """The crop itself if its colour is well exposed; else a denoised and brightened copy."""
     if crop.rgb is None:
         return crop
-    light, grain = light_and_grain(crop)
+    light, grain, _ = exposure or measure_exposure(crop)
     if light >= DARK_LEVEL and grain <= GRAINY:
         return crop
     width = np.clip(_SMOOTHING * grain**0.5, 0.3, _MOST_SMOOTHING) * crop.size / CROP_SIZE
@@ -38,19 +53,18 @@ def restored(crop: Crop) -> Crop:
     return replace(crop, rgb=cv2.convertScaleAbs(np.maximum(smooth, 0), alpha=gain))
 
 
-def light_and_grain(crop: Crop) -> tuple[float, float]:
-    """The face's mean grey level, and its noise as a share of that.
-
-    Noise counts for as much more as the camera's pixels are larger than a standard crop's.
-    """
+def measure_exposure(crop: Crop) -> Exposure:
+    """The exposure of a crop that has colour."""
     assert crop.rgb is not None
     size, pitch = crop.size, max(warp.scale_of(crop.transform), 1)
     face = crop.rgb[size * 3 // 10 : size * 8 // 10, size // 4 : size * 3 // 4]
     side = max(round(len(face) / pitch), 4)
     face = cv2.resize(face, (side, side), interpolation=cv2.INTER_NEAREST).astype(np.float32)
     grey = cv2.transform(face, _GREY)
-    light = cv2.mean(grey)[0]
+    cells = cv2.resize(grey, (8, 8), interpolation=cv2.INTER_AREA)
+    light, contrast = (value.item() for value in cv2.meanStdDev(cells))
     differences = np.abs(cv2.filter2D(grey, -1, _SECOND_DIFFERENCES)).ravel()
     middle = len(differences) // 2
     noise = float(np.partition(differences, middle)[middle]) / _DIFFERENCE_PER_DEVIATION
-    return light, noise * pitch * CROP_SIZE / size / max(light, 1)
+    level = max(light, 1)
+    return Exposure(light, noise * pitch * CROP_SIZE / size / level, contrast / level)
