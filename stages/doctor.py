@@ -2,18 +2,25 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib.metadata import PackageNotFoundError, version
 from typing import NamedTuple
 
+from stages.core.words import counted
 from stages.datasets.readers import DATASETS
 from stages.errors import ModelError
 from stages.models.pack import ROLES, pack_file
 from stages.models.runtime.cuda import count_gpus
-from stages.models.runtime.imports import import_onnxruntime
-from stages.settings import Settings
+from stages.models.runtime.device import INSTALL_TORCH, onnx_obstacle, torch_obstacle
+from stages.models.runtime.imports import INSTALL_CPU_BUILD, INSTALL_GPU_BUILD
+from stages.models.runtime.trials import try_onnxruntime, try_openvino, try_torch
+from stages.settings import NO_PACK, Settings
 
-_EXTRAS = {"distributed": ("dask", "--scheduler"), "rosbags": ("bag", "RealSense .bag files")}
+_EXTRAS = {
+    "distributed": ("dask", "`scheduler`"),
+    "rosbags": ("bag", "RealSense recordings"),
+    "pyrealsense2": ("realsense", "RealSense cameras"),
+}
 
 
 class Finding(NamedTuple):
@@ -25,33 +32,71 @@ class Finding(NamedTuple):
 
 
 def doctor(settings: Settings | None = None) -> list[Finding]:
-    """Check the devices, runtimes, pack, work folder and datasets."""
+    """Start each runtime, and check the devices, pack, work folder and datasets."""
     settings = settings or Settings()
     return [*_runtimes(settings), *_pack(settings), _work(settings), *_datasets(settings)]
 
 
 def _runtimes(settings: Settings) -> Iterator[Finding]:
     gpus = count_gpus()
-    yield Finding("cpu", f"{settings.workers} workers for each stage")
-    yield Finding("gpu", f"{gpus} CUDA devices" if gpus else "none; everything runs on the CPU")
-    yield Finding("openvino", version("openvino"))
-    onnxruntime = import_onnxruntime()
-    lacks_cuda = gpus and "CUDAExecutionProvider" not in onnxruntime.get_available_providers()
-    advice = "to use the GPU: pip uninstall onnxruntime && pip install onnxruntime-gpu"
-    yield Finding("onnxruntime", onnxruntime.__version__, advice if lacks_cuda else "")
-    lacks_cuda = gpus and version("torch").endswith("+cpu")
-    advice = "to train on the GPU, install a CUDA build: https://pytorch.org/get-started"
-    yield Finding("torch", version("torch"), advice if lacks_cuda else "")
+    yield Finding("cpu", f"{counted(settings.workers, 'worker')} for each stage")
+    yield Finding("gpu", counted(gpus, "CUDA GPU") if gpus else "none; everything runs on the CPU")
+    yield _onnxruntime(gpus)
+    yield _started(
+        "torch", _version("torch"), try_torch, INSTALL_TORCH, torch_obstacle if gpus else None
+    )
+    install = "pip install --force-reinstall --no-deps openvino"
+    if release := _version("openvino"):
+        yield _started("openvino", release, try_openvino, install)
+    else:
+        yield Finding("openvino", "absent", "to embed faster on the CPU: pip install openvino")
     for package, (extra, use) in _EXTRAS.items():
-        try:
-            yield Finding(package, version(package))
-        except PackageNotFoundError:
-            yield Finding(
-                package, "absent", f"for {use}, in the checkout: pip install '.[{extra}]'"
-            )
+        if release := _version(package):
+            yield Finding(package, release)
+        else:
+            yield Finding(package, "absent", f"for {use}, install rgbd with its [{extra}] extra")
+
+
+def _onnxruntime(gpus: int) -> Finding:
+    repair = INSTALL_GPU_BUILD if gpus else INSTALL_CPU_BUILD
+    cpu_build, gpu_build = _version("onnxruntime"), _version("onnxruntime-gpu")
+    if cpu_build and gpu_build:
+        state = "broken: its CPU and GPU builds are both installed, over each other's files"
+        return Finding("onnxruntime", state, repair)
+    release = cpu_build or gpu_build
+    return _started(
+        "onnxruntime", release, try_onnxruntime, repair, onnx_obstacle if gpus else None
+    )
+
+
+def _started(
+    name: str,
+    release: str,
+    trial: Callable[[], None],
+    repair: str,
+    gpu_obstacle: Callable[[int], str] | None = None,
+) -> Finding:
+    """What comes of running a runtime on the CPU and, given `gpu_obstacle`, on the first GPU."""
+    try:
+        trial()
+    except Exception as error:  # A broken install can raise anything.
+        return Finding(name, f"broken: {error.__cause__ or error}", repair)
+    obstacle = gpu_obstacle(0) if gpu_obstacle else ""
+    devices = "the CPU and the GPU" if gpu_obstacle and not obstacle else "the CPU"
+    return Finding(name, f"{release}, works on {devices}", obstacle)
+
+
+def _version(package: str) -> str:
+    try:
+        return version(package)
+    except PackageNotFoundError:
+        return ""
 
 
 def _pack(settings: Settings) -> Iterator[Finding]:
+    if settings.pack == NO_PACK:
+        yield Finding("pack", "none; faces are found in depth")
+        return
     try:
         for role in ROLES:
             yield Finding(role, str(pack_file(settings.pack, role, fetch=False)))
@@ -63,7 +108,7 @@ def _work(settings: Settings) -> Finding:
     existing = next(path for path in (settings.work, *settings.work.parents) if path.exists())
     state = f"{settings.work}, {shutil.disk_usage(existing).free / 1e9:.0f} GB free"
     writable = existing.is_dir() and os.access(existing, os.W_OK)
-    return Finding("work", state, "" if writable else "not writable: set RGBD_WORK or --work")
+    return Finding("work", state, "" if writable else "not writable: set RGBD_WORK or `work`")
 
 
 def _datasets(settings: Settings) -> Iterator[Finding]:

@@ -54,7 +54,31 @@ def test_doctor_says_what_to_do_about_each_gap(shell, tmp_path):
     (tmp_path / "data" / "vap").mkdir(parents=True)
     done = shell("rgbd doctor", HOME=tmp_path, RGBD_PACK="buffalo_s")
     assert done.returncode == 0
-    assert "--pack or RGBD_PACK" in done.stdout
+    assert "RGBD_PACK" in done.stdout
+    assert done.stdout.count("works on the CPU") >= 2
     assert f"unpack it into {tmp_path}/data/iiitd" in done.stdout
     assert f"unpack it into {tmp_path}/data/vap" not in done.stdout
     assert not (tmp_path / ".insightface").exists()
+
+
+def test_doctor_names_the_repair_for_an_onnxruntime_whose_files_are_gone(shell, tmp_path):
+    (tmp_path / "onnxruntime.py").touch()
+    program = "from stages.doctor import _onnxruntime; print(*_onnxruntime(gpus=1))"
+    done = shell(f"python -c '{program}'")
+    assert "broken" in done.stdout, done.stderr
+    assert "pip uninstall -y onnxruntime onnxruntime-gpu" in done.stdout
+
+
+def test_compiled_code_runs_where_no_cache_can_be_written(shell, tmp_path):
+    (tmp_path / "__pycache__").touch()  # A file in a folder's place stops even root.
+    (tmp_path / "program.py").write_text(
+        "import logging; logging.basicConfig()\n"
+        "from stages.models.runtime.kernels import kernel\n"
+        "@kernel(fastmath=True)\n"
+        "def twice(number): return 2 * number\n"
+        "print(twice(21))"
+    )
+    nowhere = tmp_path / "__pycache__"
+    done = shell("python program.py", HOME=nowhere, XDG_CACHE_HOME=nowhere, NUMBA_CACHE_DIR="")
+    assert done.stdout == "42\n", done.stderr
+    assert "NUMBA_CACHE_DIR" in done.stderr

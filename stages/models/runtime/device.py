@@ -6,15 +6,13 @@ A GPU counts as usable only once the runtime has computed something on it.
 import logging
 import re
 from collections.abc import Callable
-from functools import cache
-
-import numpy as np
 
 from stages.core.words import counted
 from stages.errors import ModelError, UsageError
 from stages.models.runtime.cuda import count_gpus
 from stages.models.runtime.imports import INSTALL_GPU_BUILD, has_openvino, import_onnxruntime
-from stages.models.runtime.sessions import CUDA, Session, has_bfloat16
+from stages.models.runtime.sessions import CUDA, has_bfloat16
+from stages.models.runtime.trials import try_onnxruntime, try_torch
 from stages.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -58,7 +56,7 @@ def onnx_obstacle(gpu: int) -> str:
     if CUDA not in import_onnxruntime().get_available_providers():
         return f"there is a GPU, but onnxruntime is the CPU build; to use it: {INSTALL_GPU_BUILD}"
     try:
-        Session(_one_convolution(), gpu)(np.ones((1, 1, 4, 4), np.float32))
+        try_onnxruntime(gpu)
     except Exception as error:  # Its exceptions share no narrower base.
         return f"onnxruntime cannot start CUDA ({_first_line(error)}); try: {INSTALL_GPU_BUILD}"
     return ""
@@ -66,11 +64,8 @@ def onnx_obstacle(gpu: int) -> str:
 
 def torch_obstacle(gpu: int) -> str:
     """Why torch cannot run a convolution on a GPU, and what to do; '' if it can."""
-    import torch
-
     try:
-        ones = torch.ones((1, 1, 4, 4), device=f"cuda:{gpu}")
-        torch.nn.functional.conv2d(ones, ones).sum().item()
+        try_torch(gpu)
     except (RuntimeError, AssertionError) as error:  # A CPU build fails an assertion.
         return f"torch cannot use the GPU ({_first_line(error)}); {INSTALL_TORCH}"
     return ""
@@ -84,18 +79,6 @@ def pack_precision(gpu: int | None, settings: Settings) -> str:
         return "float16"
     compiled = has_openvino() and not settings.quick_start
     return "bfloat16" if compiled and has_bfloat16() else "float32"
-
-
-@cache
-def _one_convolution() -> bytes:
-    from onnx import parser
-
-    model = parser.parse_model("""
-        <ir_version: 8, opset_import: ["" : 17]>
-        trial (float[1, 1, 4, 4] x) => (float[1, 1, 4, 4] y) <float[1, 1, 1, 1] w = {2}> {
-            y = Conv(x, w)
-        }""")
-    return model.SerializeToString()
 
 
 def _first_line(error: Exception) -> str:

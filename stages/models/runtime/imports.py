@@ -17,6 +17,9 @@ INSTALL_CPU_BUILD = f"{_REINSTALL} onnxruntime"
 INSTALL_GPU_BUILD = f"{_REINSTALL} 'onnxruntime-gpu[cuda,cudnn]'"
 _CONVERTER = "openvino.tools.ovc"
 
+numba_without_blas = False
+"""A program that owns its process may set this. Numba loads sooner, but correlates slower."""
+
 
 def import_onnxruntime() -> ModuleType:
     """onnxruntime, with its uploader never started. Call this before importing insightface."""
@@ -40,7 +43,7 @@ def has_openvino() -> bool:
 
 def import_openvino() -> ModuleType:
     """OpenVINO. Its converter, which reports each import to a server, is imported only if used."""
-    with hidden(_CONVERTER):
+    with _hidden(_CONVERTER):
         import openvino
     vars(openvino).setdefault("convert_model", _convert_model)
     return openvino
@@ -50,8 +53,16 @@ def _convert_model(*arguments: Any, **options: Any) -> Any:
     return import_module(_CONVERTER).convert_model(*arguments, **options)
 
 
+def import_numba() -> ModuleType:
+    """Numba, as `numba_without_blas` asks for it."""
+    if numba_without_blas:
+        with _hidden("scipy.linalg.cython_blas"):
+            import_module("numba.np.arraymath")
+    return import_module("numba")
+
+
 @contextmanager
-def hidden(module: str) -> Iterator[None]:
+def _hidden(module: str) -> Iterator[None]:
     """Make a module seem absent within the block, unless it is loaded already."""
     sys.modules.setdefault(module, cast(ModuleType, None))
     try:
@@ -59,8 +70,3 @@ def hidden(module: str) -> Iterator[None]:
     finally:
         if sys.modules.get(module) is None:
             sys.modules.pop(module, None)
-
-
-def import_numba() -> ModuleType:
-    """Numba."""
-    return import_module("numba")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-import numba
+from stages.models.runtime.imports import import_numba
 
 log = logging.getLogger(__name__)
 
@@ -15,14 +15,15 @@ def kernel(fastmath: bool | set[str]) -> Callable[[Callable[..., Any]], Any]:
 
     The machine code is kept on disk, if there is a folder that Numba may write to.
     """
+    njit = import_numba().njit
     options: dict[str, Any] = {"nogil": True, "fastmath": fastmath, "error_model": "numpy"}
 
     def compiled(function: Callable[..., Any]) -> Any:
         try:
-            return numba.njit(cache=True, **options)(function)
+            return njit(cache=True, **options)(function)
         except RuntimeError:  # It found no such folder.
             _warn_once()
-            return numba.njit(**options)(function)
+            return njit(**options)(function)
 
     return compiled
 
