@@ -8,7 +8,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from stages.align import Aligner, align
+from stages.align import align
+from stages.alignment.aligner import Aligner
 from stages.core.parallel import map_ordered
 from stages.extract import extract
 from stages.frames.builder import FrameBuilder
@@ -166,7 +167,7 @@ def test_a_changed_label_arrives_without_new_work(people, settings, aligned_ids)
 def test_another_option_or_algorithm_version_is_computed_anew(people, settings, monkeypatch):
     first = crops_of(people, settings)
     assert crops_of(people, settings, size=96).read()["rgb"].shape[1] == 96
-    monkeypatch.setattr("stages.align.VERSION", 1000)
+    monkeypatch.setattr("stages.alignment.aligner.VERSION", 1000)
     assert not set(crops_of(people, settings).files) & set(first.files)
 
 

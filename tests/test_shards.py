@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import time
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -9,8 +11,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stages.core.table import concatenate, from_rows
+from stages.align import align
+from stages.core.parallel import map_ordered
+from stages.core.table import concatenate, from_rows, rows_of
 from stages.errors import ShardError
+from stages.preprocess import preprocess
 from stages.shards.file import Header, Shard, write_shard
 from stages.shards.provenance import Step, merge_steps
 from stages.shards.sets import ShardSet
@@ -122,3 +127,35 @@ def test_a_set_opens_wherever_it_is_moved(stored, tmp_path):
     opened = Stream.of(moved).finish().require("crops")
     assert {file.parent for file in opened.files} == {moved}
     np.testing.assert_array_equal(opened.read()["depth"], stored["crops"].read()["depth"])
+
+
+def test_one_row_reads_as_it_does_in_the_whole(shard):
+    for index, expected in enumerate(rows_of(shard.read())):
+        np.testing.assert_equal(shard.row(index), expected)
+
+
+def test_the_runs_before_and_after_a_relabelling_never_mix(rendered, settings, tmp_path):
+    people = shutil.copytree(rendered, tmp_path / "people")
+    manifest = people / "manifest.csv"
+    manifest.write_text("\n".join(manifest.read_text().splitlines()[:4]))
+    before = preprocess("folder", people, settings=settings).finish()
+    manifest.write_text(manifest.read_text().replace("\ns000,", "\nada,"))
+    after = preprocess("folder", people, settings=settings).finish()
+    both = sorted(after.manifest.parent.glob("*.h5"))
+    assert set(both) == {*before.files, *after.files} != set(after.files)
+    for source in (both, [before, after]):
+        with pytest.raises(ShardError, match="mixes two runs, which share 3 captures"):
+            align(source, settings=settings).finish().require("crops")
+
+
+def test_two_threads_on_one_stream_each_get_every_file():
+    files = [Path(f"{number}.h5") for number in range(50)]
+
+    def production():
+        for file in files:
+            time.sleep(0.001)
+            yield file
+        return []
+
+    stream = Stream(production())
+    assert list(map_ordered(list, [stream] * 3, workers=3)) == [files] * 3

@@ -15,11 +15,10 @@ from typing import Any, TypedDict
 
 import h5py
 import numpy as np
-from h5py import h5d, h5p, h5s, h5t
 
 from stages.core.files import replacing
 from stages.core.hashing import digest
-from stages.core.table import Table
+from stages.core.table import Row, Table
 from stages.errors import ShardError
 from stages.shards.provenance import Step, recipe_of
 
@@ -27,9 +26,6 @@ FORMAT_VERSION = 1
 SUFFIX = ".h5"
 _FIRST_LINE = re.compile(rb"rgbd-shard ([1-9]\d*) (.*)\n")
 _FIRST_LINE_ROOM = 128
-_UNDATED, _MAKING_GROUPS = h5p.create(h5p.DATASET_CREATE), h5p.create(h5p.LINK_CREATE)
-_UNDATED.set_obj_track_times(False)
-_MAKING_GROUPS.set_create_intermediate_group(True)
 
 
 class Facts(TypedDict, total=False):
@@ -123,7 +119,13 @@ class Shard:
             raise _damaged(self.path)
         with h5py.File(io.BytesIO(content), "r") as file:
             names = json.loads(file.attrs["columns"])
-            return {name: _read_column(file, name) for name in names if wanted(name)}
+            return {name: _decoded(file[name][()]) for name in names if wanted(name)}
+
+    def row(self, index: int) -> Row:
+        """One row, for readers that jump about. This skips the checksum: `read` once before."""
+        with h5py.File(self.path, "r", locking=False) as file:
+            names = json.loads(file.attrs["columns"])
+            return {name: _decoded(file[name][index : index + 1 or None])[0] for name in names}
 
 
 def write_shard(path: Path, header: Header, table: Table) -> Shard:
@@ -137,7 +139,7 @@ def write_shard(path: Path, header: Header, table: Table) -> Shard:
         file.attrs["provenance"] = json.dumps(described)
         file.attrs["columns"] = json.dumps(list(table))
         for name, column in table.items():
-            _write_column(file, name, column)
+            file.create_dataset(name, data=_encoded(column), track_times=False)
     data = buffer.getbuffer()[offset:]
     checksum = digest(data)
     line = json.dumps(described | {"data": [offset, len(data), checksum]}).encode()
@@ -148,22 +150,14 @@ def write_shard(path: Path, header: Header, table: Table) -> Shard:
     return Shard(path, header, offset, checksum)
 
 
-# Columns go through h5py's low-level calls: its Dataset class costs more than a small column.
-def _write_column(file: h5py.File, name: str, column: np.ndarray) -> None:
+def _encoded(column: np.ndarray) -> np.ndarray:
     if column.dtype.kind == "U":
-        encoded = np.strings.encode(column, "utf-8", "surrogateescape")
-        column = encoded.view(h5py.string_dtype("utf-8", encoded.dtype.itemsize))
-    elif column.dtype.kind == "O":
-        column = column.astype(h5py.vlen_dtype(np.uint8))
-    kind, shape = h5t.py_create(column.dtype, logical=True), h5s.create_simple(column.shape)
-    dataset = h5d.create(file.id, name.encode(), kind, shape, _UNDATED, _MAKING_GROUPS)
-    dataset.write(h5s.ALL, h5s.ALL, np.ascontiguousarray(column))
+        text = np.strings.encode(column, "utf-8", "surrogateescape")
+        return text.view(h5py.string_dtype("utf-8", text.dtype.itemsize))
+    return column.astype(h5py.vlen_dtype(np.uint8)) if column.dtype.kind == "O" else column
 
 
-def _read_column(file: h5py.File, name: str) -> np.ndarray:
-    dataset = h5d.open(file.id, name.encode())
-    column = np.empty(dataset.shape, dataset.dtype)
-    dataset.read(h5s.ALL, h5s.ALL, column)
+def _decoded(column: np.ndarray) -> np.ndarray:
     if column.dtype.kind == "S":
         return np.strings.decode(column, "utf-8", "surrogateescape")
     return column

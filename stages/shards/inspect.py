@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from stages.core.words import counted
 from stages.errors import ShardError
 from stages.shards.file import SUFFIX, Shard
 from stages.shards.provenance import Step
@@ -30,10 +31,10 @@ class Summary:
     def lines(self) -> list[str]:
         """The description as text."""
         size = sum(file.stat().st_size for file in self.source.files) / 1e6
-        shards = len(self.source.shards)
+        shards = counted(len(self.source.shards), "shard")
         lines = [
             f"set: {self.source.manifest or 'no manifest'}",
-            f"holds: {self.kind}, {self.rows} rows in {shards} shards, {size:.1f} MB",
+            f"holds: {self.kind}, {counted(self.rows, 'row')} in {shards}, {size:.1f} MB",
         ]
         if self.source.missing:
             lines.append(f"incomplete: {self.source.missing}")

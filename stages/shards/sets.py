@@ -5,12 +5,14 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 from stages.core.files import replacing
 from stages.core.hashing import digest
 from stages.core.table import Table, concatenate
+from stages.core.words import counted
 from stages.errors import ShardError
 from stages.shards.file import SUFFIX, Header, Shard
 from stages.shards.provenance import Step, merge_steps
@@ -28,7 +30,7 @@ class ShardSet:
     Attributes:
         files: The shards, and anything that travels with them, such as checkpoints.
         dataset: What `preprocess` recorded of the dataset as a whole.
-        missing: Why these files are only part of a dataset; empty if they are all of it.
+        missing: Why these files are not one whole run on a dataset; empty if they are.
         manifest: Where the set is stored, if it is.
     """
 
@@ -127,7 +129,7 @@ def group_into_sets(files: Iterable[Path], claimed: Sequence[ShardSet] = ()) -> 
     for one in {one.files: one for one in claimed}.values():
         present = tuple(file for file in one.files if file in given)
         absent = len(one.files) - len(present)
-        lack = f"{absent} of the {len(one.files)} files of {one.manifest} are absent"
+        lack = f"{one.manifest} lists {counted(len(one.files), 'file')}, with {absent} absent"
         sets.append(ShardSet(present, one.dataset, lack) if absent else one)
     loose = given.keys() - {file for one in sets for file in one.files}
     manifests = {path for folder in {f.parent for f in loose} for path in _manifests_in(folder)}
@@ -139,8 +141,8 @@ def group_into_sets(files: Iterable[Path], claimed: Sequence[ShardSet] = ()) -> 
     if loose:
         rest = tuple(file for file in given if file in loose)
         lack = (
-            f"{len(rest)} of its files, such as {rest[0]}, make up no set with a manifest; "
-            "give all shards of one run, or its set-*.json"
+            f"no whole run accounts for {counted(len(rest), 'file')}, such as {rest[0]}; "
+            "give all the shards of one run and no others, or its set-*.json"
         )
         sets.append(ShardSet(rest, missing=lack))
     return sets
@@ -154,7 +156,23 @@ def merge_sets(sets: Sequence[ShardSet]) -> ShardSet:
         return sets[0]
     files = tuple(dict.fromkeys(file for one in sets for file in one.files))
     shared = {k: v for k, v in sets[0].dataset.items() if all(s.dataset.get(k) == v for s in sets)}
-    return ShardSet(files, shared, next((one.missing for one in sets if one.missing), ""))
+    missing = next((one.missing for one in sets if one.missing), "")
+    return ShardSet(files, shared, missing or _mixed_runs(sets))
+
+
+def _mixed_runs(sets: Sequence[ShardSet]) -> str:
+    """Which two sets are runs on the same captures, as before and after a relabelling; or ''."""
+    keys = [{key for s in one.shards for key in s.header.facts.get("keys", ())} for one in sets]
+    for (one, own), (other, theirs) in combinations(zip(sets, keys, strict=True), 2):
+        if set(one.files) <= set(other.files) or set(other.files) <= set(one.files):
+            continue
+        same_folder = one.dataset.get("root") == other.dataset.get("root")
+        if own & theirs and (same_folder or own <= theirs or theirs <= own):
+            return (
+                f"it mixes two runs, which share {counted(len(own & theirs), 'capture')}; "
+                f"give either {one.manifest} or {other.manifest}"
+            )
+    return ""
 
 
 def only_manifest_in(folder: Path) -> Path:

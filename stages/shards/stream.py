@@ -1,5 +1,6 @@
 """Files passed from one stage to the next while the first is still making them."""
 
+import threading
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 from os import PathLike
@@ -17,9 +18,12 @@ class Stream:
     `finish`:
 
         crops = align(preprocess("folder", root="captures")).finish()
+
+    Any number of threads may read one stream. Each gets every file, and the work is done once.
     """
 
     def __init__(self, production: FileGenerator) -> None:
+        self._lock = threading.Lock()
         self._production = production
         self._files: list[Path] = []
         self._sets: list[ShardSet] | None = None
@@ -36,13 +40,13 @@ class Stream:
 
     def __iter__(self) -> Iterator[Path]:
         position = 0
-        while position < len(self._files) or self._advance():
+        while position < len(self._files) or self._reaches(position):
             yield self._files[position]
             position += 1
 
     def sets(self) -> list[ShardSet]:
         """Do all the work that is left, and return the sets that the stream carried."""
-        while self._advance():
+        for _ in self:
             pass
         return self._sets or []
 
@@ -50,18 +54,20 @@ class Stream:
         """Do all the work that is left, and return everything as one set."""
         return merge_sets(self.sets())
 
-    def _advance(self) -> bool:
-        if self._failure:
-            raise self._failure
-        if self._sets is None:
-            try:
-                self._files.append(next(self._production))
-            except StopIteration as end:
-                self._sets = end.value
-            except BaseException as error:
-                self._failure = error
-                raise
-        return self._sets is None
+    def _reaches(self, position: int) -> bool:
+        """Whether there is a file at this position, once it has been made."""
+        with self._lock:
+            if position == len(self._files) and self._sets is None:
+                if self._failure:
+                    raise self._failure
+                try:
+                    self._files.append(next(self._production))
+                except StopIteration as end:
+                    self._sets = end.value
+                except BaseException as error:
+                    self._failure = error
+                    raise
+            return position < len(self._files)
 
 
 @dataclass(frozen=True)
@@ -88,7 +94,7 @@ def _listed(entries: Iterable[Entry]) -> FileGenerator:
         elif isinstance(entry, ShardSet):
             claimed.append(entry)
             yield from entry.files
-        elif (path := Path(entry).resolve()).is_dir():
+        elif (path := Path(entry).expanduser().resolve()).is_dir():
             yield from files_of(only_manifest_in(path))
         elif path.suffix == ".json":
             yield from files_of(ShardSet.load(path))
