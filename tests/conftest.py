@@ -1,5 +1,6 @@
 """Fixtures that all tests share. Every face in them is rendered."""
 
+import json
 import os
 import subprocess
 import sys
@@ -9,14 +10,12 @@ import hypothesis
 import pytest
 
 from stages.align import align
+from stages.evaluate import evaluate
 from stages.extract import extract
 from stages.models.runtime.cuda import count_gpus
 from stages.preprocess import preprocess
 from stages.settings import Settings
 from stages.synth.folder import write_set
-
-ROOT = Path(__file__).parent.parent
-SHARED = ROOT.parent / "shared"
 
 hypothesis.settings.register_profile("quick", derandomize=True, max_examples=50, deadline=None)
 hypothesis.settings.load_profile("quick")
@@ -82,6 +81,13 @@ def stored(rendered, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def result(stored, tmp_path_factory):
+    """The text of a `--json` result on the rendered people."""
+    settings = Settings(work=tmp_path_factory.mktemp("scores"))
+    return json.dumps(evaluate(stored["embeddings"], settings=settings).result)
+
+
+@pytest.fixture(scope="session")
 def pack():
     """The folder of a real InsightFace pack."""
     if not Path(os.environ.get("RGBD_PACK") or "no-pack").is_dir():
@@ -92,6 +98,6 @@ def pack():
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of the development sets, which show real people and are not distributed."""
-    if not (SHARED / "data").is_dir():
-        pytest.skip("the development sets are not beside the checkout")
-    return SHARED / "data"
+    if not Path(os.environ.get("RGBD_TEST_DATA") or "no-data").is_dir():
+        pytest.skip("RGBD_TEST_DATA does not name the folder of the development sets")
+    return Path(os.environ["RGBD_TEST_DATA"]).resolve()

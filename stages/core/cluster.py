@@ -33,7 +33,7 @@ def map_on_cluster(
         import cloudpickle
         from distributed import Client, KilledWorker
     except ImportError as error:
-        raise RgbdError("--scheduler needs Dask: install rgbd with its [dask] extra") from error
+        raise RgbdError("`scheduler` needs Dask: install rgbd with its [dask] extra") from error
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -1,5 +1,6 @@
 """Writing files so that no reader ever sees half of one."""
 
+import glob
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,6 +22,11 @@ def replacing(path: Path, *, private: bool = True) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def partials_of(path: Path) -> Iterator[Path]:
+    """The temporary files that a killed `replacing` left beside `path`."""
+    return path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 8}{PARTIAL_SUFFIX}")
 
 
 def private_folder(root: Path, *names: str) -> Path:

@@ -1,12 +1,14 @@
-"""A contact sheet: each capture's colour and depth side by side, with its landmarks."""
+"""A contact sheet: each capture's colour, or infrared, and depth, with its landmarks."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
-from stages.core.files import replacing
+from stages.core.outputs import Output, OutputKind, starts_with
 from stages.core.table import Row, rows_of, take
 from stages.errors import ShardError, UsageError
 from stages.geometry import warp
@@ -15,21 +17,32 @@ from stages.shards.columns import crop_from_row, frame_from_row
 from stages.shards.sets import ShardSet
 
 TILE, CAPTION, PAIRS_PER_LINE = 160, 30, 4
+_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
+_MARK = b"rgbd contact sheet"
+SHEET = OutputKind("a contact sheet", starts_with(rb"(\x89PNG|\xff\xd8).{,64}" + _MARK), True)
 
 
-def draw_sheet(source: ShardSet, path: Path, count: int = 24) -> None:
+def sheet_output(path: Path | str, overwrite: bool = False) -> Output:
+    """The file for a contact sheet, if it may be written."""
+    if Path(path).suffix.lower() not in _FORMATS:
+        raise UsageError("`sheet` must name a .png or .jpg file")
+    return Output(path, SHEET, overwrite=overwrite)
+
+
+def draw_sheet(source: ShardSet, out: Output, count: int = 24) -> None:
     """Write a picture of `count` captures spread evenly over a set of frames or crops."""
     kind = source.shards[0].header.kind
     if kind not in ("frames", "crops"):
         raise ShardError(f"a contact sheet needs frames or crops, and this set holds {kind}")
-    if path.suffix.lower() not in (".png", ".jpg", ".jpeg"):
-        raise UsageError("--sheet must name a .png or .jpg file")
     pairs = [_pair(row, kind) for row in _sample(source, count)]
     across = min(PAIRS_PER_LINE, len(pairs))
     pairs += [np.zeros_like(pairs[0])] * (-len(pairs) % across)
     sheet = np.vstack([np.hstack(pairs[n : n + across]) for n in range(0, len(pairs), across)])
-    with replacing(path) as partial:
-        partial.write_bytes(cv2.imencode(path.suffix, sheet[..., ::-1])[1].tobytes())
+    text = PngInfo()
+    text.add_text("Comment", _MARK)
+    form = _FORMATS[out.path.suffix.lower()]
+    with out.writing() as partial:  # Each format takes the options that it knows.
+        Image.fromarray(sheet).save(partial, form, pnginfo=text, comment=_MARK, quality=95)
 
 
 def depth_picture(depth: np.ndarray) -> np.ndarray:
@@ -52,7 +65,8 @@ def _sample(source: ShardSet, count: int) -> list[Row]:
 
 def _pair(row: Row, kind: str) -> np.ndarray:
     capture = frame_from_row(row)[0] if kind == "frames" else crop_from_row(row)
-    images = (capture.rgb, None if capture.depth is None else depth_picture(capture.depth))
+    picture = capture.ir if capture.rgb is None else capture.rgb
+    images = (picture, None if capture.depth is None else depth_picture(capture.depth))
     pair = np.zeros((TILE + CAPTION, 2 * TILE, 3), np.uint8)
     pair[:TILE] = np.hstack([_tile(image, row["landmarks"]) for image in images])
     _caption(pair, [str(row["id"]), str(row["rgb_error"] or row["depth_error"])])
