@@ -1,44 +1,49 @@
 """The Typer application, built from the modules in `rgbdcli.commands`."""
 
 import pkgutil
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import Annotated, cast
+from typing import Annotated, Any, cast
 
 import typer
 from typer.core import TyperGroup
 
 from rgbdcli import commands
-
-_FIRST = ("preprocess", "align", "augment", "train", "extract", "evaluate", "fuse_scores")
+from rgbdcli.help import GroupedCommands, GroupedOptions
 
 
 def command_modules() -> dict[str, ModuleType]:
-    """Each command's module by the command's name: the stages in order, then the rest."""
+    """Each command's module by the command's name."""
     found = [module.name for module in pkgutil.iter_modules(commands.__path__)]
-    found.sort(key=lambda name: _FIRST.index(name) if name in _FIRST else len(_FIRST))
     return {name.replace("_", "-"): import_module(f"{commands.__name__}.{name}") for name in found}
 
 
 def build(modules: dict[str, ModuleType]) -> TyperGroup:
     """The `rgbd` command with these subcommands."""
-    app = typer.Typer(
-        rich_markup_mode=None, context_settings={"help_option_names": ["--help", "-h"]}
-    )
+    app = _group(context_settings={"help_option_names": ["--help", "-h"]})
     app.callback()(_root)
     for name, module in modules.items():
         example = "\n".join(f"  {line}" for line in module.EXAMPLE.splitlines())
         epilog = f"\b\nExample:\n{example}\n\nDefaults come from ./rgbd.yaml, or --config FILE."
-        any_case = {"token_normalize_func": str.lower}
         if subcommands := getattr(module, "SUBCOMMANDS", None):
-            group = typer.Typer(rich_markup_mode=None, help=module.command.__doc__, epilog=epilog)
+            group = _group(help=module.command.__doc__, epilog=epilog)
             for word, function in subcommands.items():
-                group.command(word, context_settings=any_case)(function)
+                _add(group, word, function)
             app.add_typer(group, name=name)
         else:
-            app.command(name, epilog=epilog, context_settings=any_case)(module.command)
+            _add(app, name, module.command, epilog)
     return cast(TyperGroup, typer.main.get_command(app))
+
+
+def _group(**options: Any) -> typer.Typer:
+    return typer.Typer(cls=GroupedCommands, rich_markup_mode=None, **options)
+
+
+def _add(group: typer.Typer, name: str, function: Callable[..., None], epilog: str = "") -> None:
+    any_case = {"token_normalize_func": str.lower}
+    group.command(name, cls=GroupedOptions, epilog=epilog, context_settings=any_case)(function)
 
 
 def _show_version(wanted: bool) -> None:

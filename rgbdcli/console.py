@@ -6,7 +6,6 @@ import logging
 import os
 import sys
 from collections.abc import Mapping
-from typing import BinaryIO
 
 from rgbdcli.flags import with_flags
 from stages.core.words import printable
@@ -19,24 +18,31 @@ def shown(text: str) -> str:
     return printable(with_flags(text))
 
 
-def take_stdout() -> BinaryIO:
-    """Stdout, for the caller alone: whatever else is printed from now on goes to stderr."""
-    sys.stdout.flush()
-    out = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
-    return out
-
-
-class JsonLines:
-    """Stdout as one JSON object a line, and nothing else. Make it before loading any model."""
+class Stdout:
+    """Stdout, for the maker alone: whatever else is printed from now on goes to stderr."""
 
     def __init__(self) -> None:
-        self._out = take_stdout()
+        sys.stdout.flush()
+        self._descriptor = os.dup(1)
+        os.dup2(2, 1)
+        self.is_terminal = os.isatty(self._descriptor)
+
+    def write_line(self, line: str) -> None:
+        """Write at once. Paths keep their bytes, and letters that the locale lacks are escaped."""
+        try:
+            rest = os.fsencode(f"{line}\n")
+        except UnicodeEncodeError:
+            rest = f"{line}\n".encode(sys.getfilesystemencoding(), "backslashreplace")
+        while rest:  # With no buffer, a broken pipe leaves nothing to fail again at exit.
+            rest = rest[os.write(self._descriptor, rest) :]
+
+
+class JsonLines(Stdout):
+    """Stdout as one JSON object a line, and nothing else. Make it before loading any model."""
 
     def write(self, event: Mapping[str, object]) -> None:
-        """Write one object, at once."""
-        self._out.write(json.dumps(event, allow_nan=False).encode() + b"\n")
-        self._out.flush()
+        """Write one object."""
+        self.write_line(json.dumps(event, allow_nan=False))
 
 
 def say(message: str) -> None:

@@ -1,14 +1,12 @@
 """The entry point. It prepares the process before any library is loaded."""
 
-import ctypes
 import gc
 import os
 import signal
 import sys
-from contextlib import suppress
+import warnings
 from typing import NoReturn
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000  # Imports make many objects, and none of them garbage.
 
 
@@ -20,26 +18,16 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
-    _keep_freed_memory()
-    _take_long_turns()
+    # Torch takes its large tensors anew in each step; huge pages spare most of the page faults.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    # Pillow warns of damaged tags and large images. What matters of that becomes a capture's error.
+    warnings.filterwarnings("ignore", module=r"PIL\.(Image|TiffImagePlugin)$")
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
     from rgbdcli.run import run
+    from stages.models.runtime import imports
 
+    imports.numba_without_blas = True
     status = run(sys.argv[1:])
     gc.freeze()  # The next stage waits for this exit, which would first search every object.
     sys.exit(status)
-
-
-def _keep_freed_memory() -> None:
-    """Have glibc reuse the memory of one shard for the next: fresh pages cost more than a copy."""
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        mallopt(_M_TRIM_THRESHOLD, 128 << 20)
-
-
-def _take_long_turns() -> None:
-    """Have Linux let a worker finish its turn on a core before the one that it woke starts."""
-    with suppress(AttributeError, OSError):
-        if os.sched_getscheduler(0) == os.SCHED_OTHER:
-            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))

@@ -1,5 +1,6 @@
 """Options that several commands share, so that each is spelt and explained once."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -12,25 +13,27 @@ Inputs = Annotated[
         show_default=False,
     ),
 ]
-NoInput = Annotated[bool, Option("--no-input", help="Never read stdin.")]
-Work = Annotated[Path, Option(envvar="RGBD_WORK", help="Where stages write.")]
-Data = Annotated[Path, Option(envvar="RGBD_DATA", help="Where datasets lie, one folder each.")]
-Root = Annotated[Path | None, Option(help="The dataset's own folder, instead of one in --data.")]
+_setting = partial(Option, rich_help_panel="Settings")
+
+NoInput = Annotated[bool, _setting("--no-input", help="Never read stdin.")]
+Work = Annotated[Path, _setting(envvar="RGBD_WORK", help="Where stages write.")]
+Data = Annotated[Path, _setting(envvar="RGBD_DATA", help="Where datasets lie, one folder each.")]
 Pack = Annotated[
     str,
-    Option(envvar="RGBD_PACK", help="InsightFace pack: a name, a folder of ONNX files, or none."),
+    _setting(envvar="RGBD_PACK", help="InsightFace pack: a name, a folder of ONNX files, or none."),
 ]
-Device = Annotated[str, Option(help="auto, cpu or cuda[:N]. A named device must exist.")]
-Jobs = Annotated[int, Option(min=0, help="Shards to work on at once; 0 is one for each core.")]
+Device = Annotated[str, _setting(help="auto, cpu or cuda[:N]. A named device must exist.")]
+Jobs = Annotated[int, _setting(min=0, help="Shards to work on at once; 0 is one for each core.")]
 Scheduler = Annotated[
-    str | None, Option(help="Address of a Dask scheduler whose workers share this file system.")
+    str | None, _setting(help="Address of a Dask scheduler whose workers share this file system.")
 ]
+Root = Annotated[Path | None, Option(help="The dataset's own folder, instead of one in --data.")]
 Protocol = Annotated[str, Option(help="Which captures train, enrol and probe.")]
 Fold = Annotated[int | None, Option(help="One fold of the protocol. Default: all.")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same output.")]
 Json = Annotated[Path | None, Option("--json", help="Also write the result to this JSON file.")]
 Overwrite = Annotated[
-    bool, Option("--overwrite", help="Let an output replace a file that it would refuse to.")
+    bool, Option("--overwrite", help="Replace whatever file is in an output's place.")
 ]
 MinRank1 = Annotated[
     float | None, Option(min=0, max=1, help="Exit with 3 if rank-1 is below this, from 0 to 1.")

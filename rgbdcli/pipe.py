@@ -18,7 +18,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from rgbdcli.console import say, shown, take_stdout
+from rgbdcli.console import Stdout, say, shown
 from stages.errors import RgbdError, UsageError
 
 if TYPE_CHECKING:
@@ -42,18 +42,18 @@ class Pipe:
         """Take stdout for the stream, and send whatever else is printed to stderr."""
         self.stage = stage
         self.missed: list[str] = []
-        self._out = take_stdout()
-        self.on_terminal = self._out.isatty()
+        self._out = Stdout()
+        self.on_terminal = self._out.is_terminal
 
     def mark(self, word: str, text: str) -> None:
         """Write a framing line."""
         if not self.on_terminal:
-            self._write(f"#: {word} {shown(text)}")
+            self._out.write_line(f"#: {word} {shown(text)}")
 
     def note(self, lines: Iterable[str]) -> None:
         """Write lines for people, which later stages skip."""
         for line in lines:
-            self._write(shown(line) if self.on_terminal else f"# {shown(line)}")
+            self._out.write_line(shown(line) if self.on_terminal else f"# {shown(line)}")
 
     def send(self, source: "Stream | ShardSet") -> None:
         """Write each file's path the moment that it is whole, and then name its set.
@@ -66,12 +66,12 @@ class Pipe:
         stream = Stream.of(source)
         for file in counting(stream, self.stage):
             if not self.on_terminal:
-                self._write(_one_line(file))
+                self._out.write_line(_one_line(file))
         for one in stream.sets():
             if self.on_terminal:
                 self.note(made_lines(one, self.stage))
             elif one.manifest:
-                self._write(f"#: set {_one_line(one.manifest)}")
+                self._out.write_line(f"#: set {_one_line(one.manifest)}")
 
     def close(self) -> None:
         """End the stream in good order."""
@@ -129,21 +129,9 @@ class Pipe:
         if unfinished:
             raise UpstreamError(f"{unfinished[0]}: its output broke off; was it killed?")
 
-    def _write(self, line: str) -> None:
-        self._out.write(_encoded(line) + b"\n")
-        self._out.flush()
-
 
 class UpstreamError(RgbdError):
     """An earlier stage failed. The message starts with its name."""
-
-
-def _encoded(line: str) -> bytes:
-    """Paths keep their bytes. A label that the locale lacks letters for is spelt with escapes."""
-    try:
-        return os.fsencode(line)
-    except UnicodeEncodeError:
-        return line.encode(sys.getfilesystemencoding(), "backslashreplace")
 
 
 def _one_line(path: Path) -> str:

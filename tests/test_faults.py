@@ -44,6 +44,29 @@ def start(line, folder, env):
     )
 
 
+def start_writing(line, folder, env):
+    """As `start`, in an empty folder, but returns only once the command has begun to write."""
+    process = start(line, folder, env)
+    while not any(folder.iterdir()) and process.poll() is None:
+        time.sleep(0.002)
+    return process
+
+
+def kill_while_writing(line, seconds, folder, env):
+    """Kill a command this long into its writing. If it ends before that, start again, sooner."""
+    for delay in (seconds, seconds / 4, 0, 0):
+        folder.mkdir()
+        process = start_writing(line, folder, env)
+        time.sleep(delay)
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.communicate()
+        if process.returncode == -signal.SIGKILL:
+            return
+        shutil.rmtree(folder)
+    pytest.fail(f"the kill never landed on: {line}")
+
+
 def run(line, folder, env):
     process = start(line, folder, env)
     out, errors = process.communicate(timeout=600)
@@ -65,7 +88,7 @@ def outcome(stream):
 
 @pytest.fixture(scope="module")
 def commands(rendered, stored, env, tmp_path_factory):
-    """Each stage alone: its command line, how long a clean run takes, and what that makes."""
+    """Each stage alone: its command line, how long a clean run writes, and what that makes."""
     folder = tmp_path_factory.mktemp("clean")
     frames, crops, embeddings = (one.manifest for one in stored.values())
     scores = set_in(run(f"rgbd evaluate {embeddings} --work scores", folder, env)).manifest
@@ -80,10 +103,13 @@ def commands(rendered, stored, env, tmp_path_factory):
         f"rgbd fuse-scores {scores} --rule sum --json result.json",
     ]
     clean = []
-    for line in lines:
+    for number, line in enumerate(lines):
+        (folder / str(number)).mkdir()
+        process = start_writing(line, folder / str(number), env)
         started = time.monotonic()
-        made = outcome(run(line, folder, env))
-        clean.append((line, time.monotonic() - started, made))
+        out, errors = process.communicate(timeout=600)
+        assert process.returncode == 0, errors
+        clean.append((line, time.monotonic() - started, outcome(out)))
     return clean
 
 
@@ -94,17 +120,14 @@ def pytest_generate_tests(metafunc):
 
 def test_a_rerun_after_a_kill_equals_a_clean_run(commands, kill, env, tmp_path):
     line, seconds, clean = commands[kill % len(commands)]
-    process = start(line, tmp_path, env)
-    time.sleep(seconds * random.Random(kill).uniform(0.4, 1.0))
-    with suppress(ProcessLookupError):
-        os.killpg(process.pid, signal.SIGKILL)
-    process.communicate()
-    for file in tmp_path.rglob("*.h5"):
+    folder = tmp_path / "run"
+    kill_while_writing(line, seconds * random.Random(kill).uniform(0, 0.8), folder, env)
+    for file in folder.rglob("*.h5"):
         Shard.open(file).read()
-    for file in tmp_path.rglob("*.json"):
+    for file in folder.rglob("*.json"):
         json.loads(file.read_text())
         assert file.name == "result.json" or verify(ShardSet.load(file)) == []
-    assert outcome(run(line, tmp_path, env)) == clean
+    assert outcome(run(line, folder, env)) == clean
 
 
 def test_a_stage_killed_in_a_pipe_leaves_no_result(stored, shell, tmp_path):

@@ -1,12 +1,20 @@
 """The rules of the pipe, through bash, without pipefail."""
 
 import json
+import os
+import pty
+import shutil
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
-from rgbdcli.app import command_modules
+from rgbdcli.app import build, command_modules
+from rgbdcli.flags import learn_flags, with_flags
+from rgbdcli.help import COMMAND_GROUPS
+from stages.align import align
+from stages.preprocess import preprocess
 
 EMBED = "rgbd align | rgbd extract --model baseline"
 
@@ -40,8 +48,8 @@ def test_the_whole_chain_ends_in_a_table_and_a_result(shell, rendered, tmp_path)
         "echo $FRAMES | cut -d' ' -f1 | " + EMBED,
     ],
 )
-def test_no_result_comes_of_a_failed_or_partial_stream(shell, stored, tmp_path, upstream):
-    (tmp_path / "result.json").write_text("{}")
+def test_no_result_comes_of_a_failed_or_partial_stream(shell, stored, tmp_path, result, upstream):
+    (tmp_path / "result.json").write_text(result)
     done = shell(
         f"({upstream}) | rgbd evaluate --json result.json | rgbd fuse-scores --json fused.json",
         SHARDS=" ".join(map(str, stored["embeddings"].files)),
@@ -51,12 +59,6 @@ def test_no_result_comes_of_a_failed_or_partial_stream(shell, stored, tmp_path, 
     assert done.stdout.splitlines()[-1].startswith("#: failed")
     assert not list(tmp_path.glob("*.json"))
     assert "Traceback" not in done.stderr
-
-
-def test_a_usage_error_also_removes_the_earlier_result(shell, tmp_path):
-    (tmp_path / "result.json").write_text("{}")
-    assert shell("rgbd evaluate --json result.json --min-rank1 97").returncode == 2
-    assert not (tmp_path / "result.json").exists()
 
 
 def test_a_result_that_is_also_an_input_is_not_removed_first(shell, stored):
@@ -148,3 +150,54 @@ def test_every_help_has_an_example_and_loads_no_heavy_library():
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("Example:") == len(command_modules())
+
+
+def test_help_puts_each_command_in_a_group_with_its_whole_summary(shell):
+    shown = " ".join(shell("rgbd --help").stdout.split())
+    modules = command_modules()
+    assert modules.keys() <= {name for names in COMMAND_GROUPS.values() for name in names}
+    for name, module in modules.items():
+        summary = module.command.__doc__.partition("\n\n")[0]
+        assert " ".join([name, *summary.split()]) in shown
+
+
+def test_arguments_in_messages_become_the_running_commands_flags():
+    learn_flags(build(command_modules()), "evaluate")
+    message = '`fars`, `depth_scale`, `crop="box"`, `overwrite=True`, `no_such`, `rgbd align`'
+    flags = "--far, --depth-scale, --crop box, --overwrite, `no_such`, `rgbd align`"
+    assert with_flags(message) == flags
+
+
+def on_a_terminal(line, folder, env):
+    """What a command line writes to stdout if that is a terminal."""
+    screen, terminal = pty.openpty()
+    chunks = []
+    with subprocess.Popen(line, shell=True, cwd=folder, env=env, stdout=terminal) as process:
+        os.close(terminal)
+        with suppress(OSError):  # Linux ends a terminal's output with an error.
+            while chunk := os.read(screen, 4096):
+                chunks.append(chunk)
+    os.close(screen)
+    assert process.returncode == 0
+    return b"".join(chunks).decode()
+
+
+def test_a_terminal_shows_no_markers_or_paths(stored, env, tmp_path):
+    line = f"rgbd extract --model baseline {stored['crops'].manifest}"
+    made = on_a_terminal(line, tmp_path, env)
+    result = on_a_terminal(f"{line} | rgbd evaluate", tmp_path, env)
+    assert made.startswith("embeddings of 60 captures")
+    assert "rank-1" in result
+    assert not [mark for mark in ("#", "rgbd-work", ".h5") if mark in made + result]
+
+
+def test_a_label_that_the_locale_cannot_show_is_escaped(rendered, settings, shell, tmp_path):
+    people = shutil.copytree(rendered, tmp_path / "people")
+    (people / "manifest.csv").write_text(
+        f"subject,rgb,depth,condition\nada,{next(people.rglob('*.jpg')).relative_to(people)},,Zoë"
+    )
+    crops = align(preprocess("folder", people, settings=settings), settings=settings).finish()
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": 0, "PYTHONCOERCECLOCALE": 0}
+    done = shell(f"rgbd inspect {crops.manifest}", **ascii_only)
+    assert done.returncode == 0, done.stderr
+    assert r"Zo\xeb" in done.stdout

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option, echo
 
 from rgbdcli import options
-from rgbdcli.console import printable
+from stages.core.words import counted, printable
 from stages.settings import WORK
 
 EXAMPLE = "rgbd clean --stage preprocess --dry-run"
@@ -23,6 +23,7 @@ class Stage(StrEnum):
     EVALUATE = "evaluate"
     FUSE_SCORES = "fuse-scores"
     IMPORT_SCORES = "import-scores"
+    IMPORT_EMBEDDINGS = "import-embeddings"
 
 
 def command(
@@ -46,4 +47,4 @@ def command(
     for file in sizes if dry_run else ():
         echo(printable(str(file)))
     verb = "would delete" if dry_run else "deleted"
-    echo(f"{verb} {len(sizes)} files, {sum(sizes.values()) / 1e6:.1f} MB")
+    echo(f"{verb} {counted(len(sizes), 'file')}, {sum(sizes.values()) / 1e6:.1f} MB")

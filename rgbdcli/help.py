@@ -1,0 +1,49 @@
+"""`--help` in groups, as plain text. Typer's own groups need Rich, which is slow to import."""
+
+from collections import defaultdict
+from typing import Any
+
+from typer.core import TyperCommand, TyperGroup
+
+COMMAND_GROUPS = {
+    "Stages": ("preprocess", "align", "augment", "train", "extract", "evaluate", "fuse-scores"),
+    "Recognising people": ("enroll", "identify", "watch", "gallery", "forget"),
+    "Results and models": ("report", "compare", "import-embeddings", "export"),
+    "Data": ("datasets", "protocols", "synth"),
+    "Upkeep": ("inspect", "clean", "doctor"),
+}
+
+
+class GroupedOptions(TyperCommand):
+    """A command whose options are listed under the titles in their `rich_help_panel`."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        groups = defaultdict(list, {"Arguments": [], "Options": []})
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                usual = f"{parameter.param_type_name.title()}s"
+                groups[getattr(parameter, "rich_help_panel", None) or usual].append(record)
+        _write_groups(formatter, groups)
+
+
+class GroupedCommands(TyperGroup):
+    """Commands listed by COMMAND_GROUPS, each with the whole of its summary."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        rows = {
+            name: (name.ljust(width), " ".join((command.help or "").partition("\n\n")[0].split()))
+            for name, command in self.commands.items()
+        }
+        groups = {
+            title: [rows.pop(name) for name in names if name in rows]
+            for title, names in ({} if ctx.parent else COMMAND_GROUPS).items()
+        }
+        _write_groups(formatter, groups | {"Commands": list(rows.values())})
+
+
+def _write_groups(formatter: Any, groups: dict[str, list[tuple[str, str]]]) -> None:
+    for title, rows in groups.items():
+        if rows:
+            with formatter.section(title):
+                formatter.write_dl(rows)
