@@ -20,6 +20,10 @@ def command(
     ] = "landmarks",
     size: Annotated[int, Option(help="The crop's side in pixels; larger keeps more detail.")] = 160,
     redetect: Annotated[bool, Option("--redetect", help="Ignore supplied landmarks.")] = False,
+    rotate: Annotated[
+        int | None,
+        Option(help="Degrees clockwise that turn the frames upright. Default: found from faces."),
+    ] = None,
     pack: options.Pack = PACK,
     device: options.Device = "auto",
     work: options.Work = WORK,
@@ -32,4 +36,5 @@ def command(
 
     frames = context.obj.receive(inputs, no_input)
     settings = Settings(work=work, pack=pack, device=device, jobs=jobs, scheduler=scheduler)
-    context.obj.send(align(frames, crop=crop, size=size, redetect=redetect, settings=settings))
+    crops = align(frames, crop=crop, size=size, redetect=redetect, rotate=rotate, settings=settings)
+    context.obj.send(crops)

@@ -1,6 +1,8 @@
 """Finds, follows and cuts faces, in rows of shards or in frames from a camera."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -8,33 +10,38 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stages.alignment import VERSION
-from stages.alignment.cutter import NO_LIMITS, CropKind, Cutter
+from stages.alignment.cutter import CropKind, Cutter
 from stages.core.hashing import file_sha256
 from stages.core.parallel import Lazy
 from stages.core.table import Row, Table, from_rows, rows_of
-from stages.errors import CaptureError, UsageError
+from stages.errors import CaptureError
 from stages.geometry.crop import CROP_SIZE
 from stages.geometry.face import Face
 from stages.geometry.frame import Frame
-from stages.geometry.truncation import Limits
 from stages.models.depth.finder import DepthFinder
+from stages.models.detection.mounting import Mounting
 from stages.models.detection.search import FaceSearch
 from stages.models.pack import pack_file
 from stages.models.runtime.device import choose_onnx_gpu
 from stages.models.runtime.sessions import Session
-from stages.settings import Settings
+from stages.settings import NO_PACK, Settings
 from stages.shards.columns import frame_from_row
 from stages.shards.file import Header
 from stages.shards.provenance import Step
+
+SURVEYED = 12
+"""The most frames from which `survey` judges a camera."""
 
 Errors = Mapping[str, str]
 
 
 class Aligner:
-    """The work of `align`. The pack is opened only if a face must be found in a picture.
+    """The work of `align`, for one camera. The pack is opened only if a picture must be searched.
+
+    `align` and `find` learn how the camera is turned, unless `rotate` says so. `compute` learns
+    nothing, so that a row does not depend on those before it: `survey` goes first.
 
     A method that gives a row takes `errors`: why `rgb`, `depth` or `ir` is absent from the frame.
-    It also takes `limits`, between which depth is kept in place of a window around the face.
     """
 
     takes, gives = "frames", "crops"
@@ -45,84 +52,117 @@ class Aligner:
         size: int = CROP_SIZE,
         redetect: bool = False,
         settings: Settings | None = None,
+        rotate: int | None = None,
     ) -> None:
         chosen = settings or Settings()
         self._cutter, self._redetect = Cutter(crop, size), redetect
+        self._mounting, self._finder = Mounting(rotate), DepthFinder()
+        self._has_pack = chosen.pack != NO_PACK
         gpu = choose_onnx_gpu(chosen.device)
         file: Lazy[Path] = Lazy(lambda: pack_file(chosen.pack, "detector"))
         self._weights = Lazy(lambda: file_sha256(file()))
-        self._finder = DepthFinder()
-        self._search = FaceSearch(Lazy(lambda: Session(file(), gpu)), self._finder)
+        detector = Lazy(lambda: Session(file(), gpu))
+        self._search = FaceSearch(detector if self._has_pack else None, self._finder)
+
+    def survey(self, rows: Iterable[Row]) -> None:
+        """Settle how the camera is turned, from as few of its first frames as will show it."""
+        for row in islice(rows, 0 if self._mounting.settled else SURVEYED):
+            if self._supplied(row) is None and _rotate_in(row) is None:
+                with suppress(CaptureError):
+                    self._mounting.learn(self._subject(frame_from_row(row)[0], self._mounting))
+            if self._mounting.settled:
+                break
+        self._mounting.settle()
 
     def step(self, given: Header) -> Step:
-        facts = given.facts
-        detects = facts["usable"]["rgb"] if self._redetect else facts["colour_without_landmarks"]
+        usable, unmarked = given.facts["usable"], given.facts["colour_without_landmarks"]
+        detects = usable["rgb"] or usable.get("ir") if self._redetect else unmarked
+        weights = {"detector": self._weights()} if detects and self._has_pack else {}
         options = {"crop": self._cutter.kind, "size": self._cutter.size, "redetect": self._redetect}
-        weights = {"detector": self._weights()} if detects or facts["usable"].get("ir") else {}
-        return Step(
-            "align", VERSION, options, weights | self._finder.weights() | self._cutter.weights()
-        )
+        options |= {"rotate": self._mounting.given, "rotation": self._mounting.rotation}
+        options |= {"detector": self._has_pack}
+        weights |= self._finder.weights() | self._cutter.weights()
+        return Step("align", VERSION, options, weights)
 
     def compute(self, rows: Table) -> Table:
         return from_rows([self._align_row(row) for row in rows_of(rows)])
 
     def align(
-        self,
-        frame: Frame,
-        errors: Errors | None = None,
-        landmarks: ArrayLike | None = None,
-        limits: Limits = NO_LIMITS,
+        self, frame: Frame, errors: Errors | None = None, landmarks: ArrayLike | None = None
     ) -> dict[str, Any]:
         """The row of a frame's subject, or of the face at five landmarks (x, y) in its pixels.
 
         With no face there is still a row, whose errors say why.
         """
         try:
-            faces = self._subject_first(frame, landmarks)
+            faces = self._subject(frame, self._mounting, landmarks)
         except CaptureError as error:
             return self._cutter.failed(frame, errors or {}, str(error))
-        return self.cut(frame, faces[0], faces, errors, limits)
+        self._mounting.learn(faces)
+        return self.cut(frame, faces[0], faces, errors)
 
     def find(self, frame: Frame) -> list[Face]:
         """Every face in one frame of a stream, the most prominent first.
 
         It leaves out the costly last resorts of `align`, since another frame will come.
         """
-        return self._search.everyone(frame)
+        return [] if frame.empty else self._mounting.watch(self._search.everyone, frame)
 
     def follow(self, frame: Frame, face: Face) -> Face | None:
         """Where a face of an earlier frame is now, by one small look; None if it is lost."""
-        return self._search.follow(frame, face)
+        if frame.empty:
+            return None
+        found = self._search.follow(frame.turned(face.rotation), face.upright(frame))
+        return found and found.as_given(frame, face.rotation)
 
     def cut(
-        self,
-        frame: Frame,
-        face: Face,
-        faces: Sequence[Face] = (),
-        errors: Errors | None = None,
-        limits: Limits = NO_LIMITS,
+        self, frame: Frame, face: Face, faces: Sequence[Face] = (), errors: Errors | None = None
     ) -> dict[str, Any]:
         """The row of one face. `faces` are all that the frame shows, with or without this one."""
         others = [other for other in faces if other is not face]
-        return self._cutter.row(frame, face, others, errors or {}, limits)
+        return self._cutter.row(frame, face, others, errors or {})
 
     def _align_row(self, row: Row) -> dict[str, Any]:
-        supplied = not self._redetect and np.isfinite(row["landmarks"]).all()
-        landmarks = row["landmarks"] if supplied else None
-        return self.align(*frame_from_row(row), landmarks, tuple(row["depth_range"]))
+        frame, errors = frame_from_row(row)
+        mounting = self._mounting
+        if mounting.given is None and _rotate_in(row) is not None:
+            mounting = Mounting(_rotate_in(row))
+        try:
+            face, *others = self._subject(frame, mounting, self._supplied(row))
+        except CaptureError as error:
+            return self._cutter.failed(frame, errors, str(error))
+        return self._cutter.row(frame, face, others, errors, tuple(row["depth_range"]))
 
-    def _subject_first(self, frame: Frame, landmarks: ArrayLike | None) -> list[Face]:
+    def _supplied(self, row: Row) -> np.ndarray | None:
+        usable = not self._redetect and np.isfinite(row["landmarks"]).all()
+        return row["landmarks"] if usable else None
+
+    def _subject(
+        self, frame: Frame, mounting: Mounting, landmarks: ArrayLike | None = None
+    ) -> list[Face]:
+        """The subject's face, and then any others. Raises CaptureError if there is none."""
         if frame.empty:
             raise CaptureError("no face found")
         if landmarks is not None:
-            points = np.asarray(landmarks, float)
-            if points.shape != (5, 2):
-                raise UsageError(f"`landmarks` must have the shape (5, 2), not {points.shape}")
-            return [Face.supplied(points, frame)]
-        if faces := self._search.subject(frame):
-            return faces
-        if frame.rgb is not None or frame.ir is not None:
-            raise CaptureError("no face found")
-        if frame.metric:
-            raise CaptureError("no face found in depth: check `depth_scale` and `fx`")
-        raise CaptureError("no face found: depth with no unit needs colour or landmarks")
+            return [Face.supplied(landmarks, frame)]
+        faces = mounting.search(self._search.quick, frame, persist=True)
+        faces = faces or mounting.search(self._search.thorough, frame, not mounting.settled)
+        if not faces:
+            raise CaptureError(f"no face found{self._advice(frame, mounting)}")
+        return faces
+
+    def _advice(self, frame: Frame, mounting: Mounting) -> str:
+        pictured = frame.rgb is not None or frame.ir is not None
+        if pictured and not self._has_pack and frame.distances is None:
+            return ': with `pack="none"`, a capture needs depth in mm or landmarks'
+        if not pictured and not frame.metric:
+            return ": depth with no unit needs colour or landmarks"
+        if mounting.given is not None:
+            return f" with `rotate={mounting.given}`"
+        return "" if pictured and self._has_pack else " in depth: check `depth_scale` and `fx`"
+
+
+def _rotate_in(row: Row) -> int | None:
+    """The rotation that `preprocess` was given, if any."""
+    rotate = row.get("rotate", np.nan)
+    return None if np.isnan(rotate) else int(rotate)

@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from stages.errors import UsageError, require_choice
+from stages.geometry import warp
 from stages.geometry.crop import Crop, box_transform, landmark_transform
 from stages.geometry.cutting import cut_crop
 from stages.geometry.face import Face
@@ -18,7 +19,6 @@ from stages.shards.columns import MAX_CROP_DEPTH, crop_to_row
 
 SIZE_LIMITS = (64, 640)
 LEAST_LIGHT = 1.0
-NO_LIMITS = (np.nan, np.nan)
 
 CropKind = Literal["landmarks", "box"]
 
@@ -43,17 +43,24 @@ class Cutter:
         face: Face,
         others: list[Face],
         errors: Mapping[str, str],
-        limits: Limits,
+        limits: Limits = (np.nan, np.nan),
     ) -> dict[str, Any]:
-        """The row of a face, beside which the frame shows `others`."""
+        """The row of a face, beside which the frame shows `others`.
+
+        Depth is kept between `limits`, or by default in a window around the face.
+        """
         reasons = _reasons(frame, errors)
-        crop, depth_error = self._cut(frame, face, limits)
-        checked = self._head_check.check(frame, crop)
+        upright = frame.turned(face.rotation)
+        crop, depth_error = self._cut(upright, face.upright(frame), limits)
+        checked = self._head_check.check(upright, crop)
         reasons["depth"] = reasons["depth"] or checked.error or depth_error
         crop = replace(crop, depth=None) if checked.error else crop
         quality = measure_quality(crop) | measure_placement(frame, face, others)
         if quality["light"] < LEAST_LIGHT:
             reasons["rgb"] = "the face is black in the colour image"
+        if face.rotation:
+            transform = warp.compose(frame.turning(face.rotation), crop.transform)
+            crop = replace(crop, transform=transform, camera=frame.camera)
         crop = crop.with_height_map(checked.height_map)
         return self._columns(crop, quality, reasons) | checked.quality
 

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from stages.geometry.crop import CROP_SIZE, MIRRORED, TEMPLATE_SIZE, Crop
+from stages.geometry.warp import compose
 
 
 def face_span(size: int) -> float:
@@ -49,5 +50,5 @@ def warp_crop(crop: Crop, warp: np.ndarray) -> Crop:
     near_centre = (crop.size - 1) / 2 + np.array([(0.0, 0.0), (1, 0), (0, 1)])
     moved = cv2.perspectiveTransform(near_centre[None], matrix)[0]
     affine = np.linalg.solve(np.column_stack([near_centre, np.ones(3)]), moved).T
-    transform = affine @ np.vstack([crop.transform, (0, 0, 1)])
+    transform = compose(crop.transform, affine)
     return replace(crop, rgb=rgb, depth=depth, ir=ir, landmarks=landmarks, transform=transform)

@@ -37,6 +37,11 @@ def invert(transform: np.ndarray) -> np.ndarray:
     return cv2.invertAffineTransform(transform)
 
 
+def compose(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The transform that applies one and then the other."""
+    return second @ np.vstack([first, (0, 0, 1)])
+
+
 def scale_of(transform: np.ndarray) -> float:
     """Target pixels per source pixel."""
     (a, b, _), (c, d, _) = transform.tolist()

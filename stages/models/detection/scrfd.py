@@ -13,17 +13,19 @@ OVERLAP_LIMIT = 0.4
 
 
 def detect(
-    network: OnnxModel, rgb: np.ndarray, transform: np.ndarray, size: warp.Size, threshold: float
+    network: OnnxModel, view: np.ndarray, transform: np.ndarray, threshold: float
 ) -> list[Face]:
-    """The faces in an upright view of `rgb`, best first. The view's sides are multiples of 32."""
-    view = warp.warp_colour(rgb, transform, size)
+    """The faces in a view, best first, in the pixels of the frame that `transform` made it from.
+
+    The view is upright, and its sides are multiples of 32.
+    """
     outputs = network(cv2.dnn.blobFromImage(view, 1 / 128, mean=(127.5,) * 3))
     scores, points = [], []
     for level, stride in enumerate(STRIDES):
         score, distances, offsets = outputs[level :: len(STRIDES)]
         hits = np.flatnonzero(score >= threshold)
         if len(hits):
-            row, column = np.divmod(hits // ANCHORS_PER_CELL, size[0] // stride)
+            row, column = np.divmod(hits // ANCHORS_PER_CELL, view.shape[1] // stride)
             corners = distances.reshape(-1, 2, 2)[hits] * [[-1], [1]]
             steps = np.concatenate([corners, offsets.reshape(-1, 5, 2)[hits]], axis=1)
             points.append((np.column_stack([column, row])[:, None] + steps) * stride)

@@ -1,167 +1,176 @@
-"""Finding the subject's face with as few detector pixels as will do.
+"""Finding the faces in an upright frame, with as few detector pixels as will do.
 
-The shape of the depth suggests where faces are and, unless it shows that the nearest head stands
-alone, so does a thumbnail of the frame. The detector looks at each place through one small window,
-at the scale that suits it. If that finds nothing, the depth finder is asked; in a dark picture it
-is asked first. Only then is the frame scanned at rising resolution, and at last brightened.
+Depth suggests where heads are and, unless it shows that the nearest stands alone, so does a
+thumbnail. The detector looks at each place through one small window. The depth finder is asked
+where the detector has doubts, and first of all in a dim picture.
 """
 
-import math
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
-from stages.geometry import warp
-from stages.geometry.face import Face, subject_first
+from stages.geometry.face import Face, distinct, subject_first
 from stages.geometry.frame import Frame
-from stages.geometry.heads import possible_heads, propose_heads, stands_alone
-from stages.models.detection.scrfd import detect
+from stages.geometry.heads import Head, possible_heads, propose_heads, stands_alone
+from stages.models.depth.finder import DepthFinder
+from stages.models.detection.looks import WINDOW, Look, Picture, is_dim
 from stages.models.runtime.sessions import OnnxModel
 
-CLEAR, SURE, POSSIBLE = 0.65, 0.5, 0.3
+CLEAR = 0.65
+"""Colour or depth alone is believed at this score. Below it, the other must agree."""
+LIKELY = 0.5
+"""The score at which colour is believed if there is no depth to ask."""
+MOST_ROLL = 55
+"""Degrees. The detector misplaces the landmarks of a face that leans further."""
+AGREEMENT = 0.2
+"""How far apart two sets of landmarks of one face may be on average, as a share of its side."""
+DEPTH_SHARE = 0.4
+"""In poor light, depth's and colour's landmarks err apart, and their mean is better than either."""
 THUMBNAIL = 160
-WINDOW = 128
+TIGHT_FILL = 0.55
 WINDOW_PER_FACE = 1.8
 WINDOW_MM = 400
 MAX_WINDOWS = 4
 SCANS = (320, 640, 1280, 1920)
-DIM_LEVEL = 60
-DARK_LEVEL = 48
-"""A picture is dark if less than a hundredth of it is brighter than this."""
-
-Finder = Callable[[Frame], list[Face]]
 
 
 class FaceSearch:
-    """Finds faces with the pack's detector, which is opened on first use, and the depth finder."""
+    """Searches frames with the depth finder, and with the pack's detector if there is one.
 
-    def __init__(self, network: Callable[[], OnnxModel], finder: Finder) -> None:
+    Each search gives the faces that it believes, the most prominent first.
+    """
+
+    def __init__(self, network: Callable[[], OnnxModel] | None, finder: DepthFinder) -> None:
         self._network, self._finder = network, finder
 
-    def subject(self, frame: Frame) -> list[Face]:
-        """The subject's face, the nearest and largest, and then any others that were seen."""
-        if not (views := _views(frame)):
-            return subject_first(self._finder(frame), frame)
-        doubtful: list[Face] = []
-        for view in views:
-            for faces in _attempts(self._network(), self._finder, view):
-                if sure := [face for face in faces if face.score >= SURE]:
-                    return subject_first(sure, frame)
-                doubtful += faces
-        return [max(doubtful, key=lambda face: face.score)] if doubtful else []
+    def quick(self, frame: Frame) -> list[Face]:
+        """The subject, and any face that might rival it."""
+        return self._search(frame, _Scene.for_subject)
+
+    def thorough(self, frame: Frame) -> list[Face]:
+        """What scans at rising resolution show, for a frame in which `quick` found nothing."""
+        return self._search(frame, _Scene.for_small_faces) if self._scenes(frame) else []
 
     def everyone(self, frame: Frame) -> list[Face]:
-        """The faces that one quick search is sure of, the subject's first."""
-        rgb = next((view.rgb for view in _views(frame)), None)
-        if rgb is None or _is_dark(rgb):
-            return subject_first(self._finder(frame), frame)
-        heads = []
-        if frame.depth is not None and frame.metric:
-            if not possible_heads(frame.depth, frame.focal, 1):
-                return []
-            proposed = propose_heads(frame.depth, frame.focal)[:MAX_WINDOWS]
-            heads = [(head.centre, WINDOW_MM * frame.focal / head.distance) for head in proposed]
-        faces = _look_closer(self._network(), rgb, _scan(self._network(), rgb, THUMBNAIL), heads)
-        return subject_first([face for face in faces if face.score >= SURE], frame)
+        """All that one pass shows, and nothing if depth shows nothing like a head."""
+        if frame.distances is not None and not possible_heads(frame.distances, frame.focal, 1):
+            return []
+        return self._search(frame, _Scene.for_everyone)
 
     def follow(self, frame: Frame, face: Face) -> Face | None:
         """The face that is now where `face` was, or close by."""
-        rgb = next((view.rgb for view in _views(frame)), None)
-        if rgb is None or _is_dark(rgb):
-            return next((one for one in self._finder(frame) if one.covers(face.centre)), None)
-        seen = look_at(self._network(), rgb, face.centre, WINDOW_PER_FACE * face.side)
-        return seen if seen and seen.score >= SURE else None
+        for scene in self._scenes(frame):
+            if found := scene.closer(face):
+                return found
+        found = self._finder.near(frame, face)
+        return found if found and found.score >= CLEAR else None
+
+    def _search(
+        self, frame: Frame, attempts: Callable[["_Scene"], Iterator[list[Face]]]
+    ) -> list[Face]:
+        """Make ever costlier attempts, in each picture in turn, until one shows a clear face."""
+        scenes, faces = self._scenes(frame), []
+        if not scenes:
+            faces = [face for face in self._finder(frame) if face.score >= CLEAR]
+        for found in (found for scene in scenes for found in attempts(scene)):
+            faces = distinct([*found, *faces])
+            if any(face.score >= CLEAR for face in found):
+                break
+        return subject_first(faces, frame)
+
+    def _scenes(self, frame: Frame) -> list["_Scene"]:
+        """The frame with each picture that the detector can be shown, any dim one last."""
+        if not (network := self._network):
+            return []
+        pictures = [pixels for pixels in (frame.rgb, frame.ir) if pixels is not None]
+        scenes = [_Scene(frame, Picture(network(), p), is_dim(p), self._finder) for p in pictures]
+        return sorted(scenes, key=lambda scene: scene.dim)
 
 
-def _views(frame: Frame) -> list[Frame]:
-    """The frame with each of its pictures as colour, the most promising first."""
-    pictures = [picture for picture in (frame.rgb, frame.ir) if picture is not None]
-    return [replace(frame, rgb=picture) for picture in sorted(pictures, key=_is_dark)]
+@dataclass(frozen=True)
+class _Scene:
+    """One picture of a frame, and the frame's depth."""
 
+    frame: Frame
+    picture: Picture
+    dim: bool
+    finder: DepthFinder
 
-def _is_dark(rgb: np.ndarray) -> bool:
-    step = max(rgb.shape[1] // 40, 1)
-    return bool((rgb[::step, ::step] > DARK_LEVEL).mean() < 0.01)
-
-
-def look_at(network: OnnxModel, rgb: np.ndarray, centre: np.ndarray, side: float) -> Face | None:
-    """The face nearest the middle of a square window of the frame, if there is one."""
-    size = (WINDOW, WINDOW)
-    faces = detect(network, rgb, warp.framing(centre, WINDOW / side, size), size, POSSIBLE)
-    middle = [face for face in faces if np.abs(face.centre - centre).max() < side / 3]
-    return min(middle, key=lambda face: np.abs(face.centre - centre).max(), default=None)
-
-
-def brighten(rgb: np.ndarray) -> np.ndarray:
-    """Smooth away sensor noise, and stretch the light that there is over the full range."""
-    smooth = cv2.GaussianBlur(rgb.astype(np.float32), (0, 0), 1.0)
-    return cv2.convertScaleAbs(smooth, alpha=255 / max(float(np.percentile(smooth, 99)), 1))
-
-
-def _attempts(network: OnnxModel, finder: Finder, frame: Frame) -> Iterator[list[Face]]:
-    """The faces that ever costlier searches find."""
-    if (rgb := frame.rgb) is None:
-        return
-    dark = _is_dark(rgb)
-    if dark:
-        yield [_in_colour(network, rgb, face, dark) for face in finder(frame)]
-    heads = []
-    if frame.depth is not None and frame.metric:
-        proposed = propose_heads(frame.depth, frame.focal)[:MAX_WINDOWS]
-        heads = [(head.centre, WINDOW_MM * frame.focal / head.distance) for head in proposed]
-        if proposed and stands_alone(proposed[0], frame.depth, frame.focal):
-            faces = _look_closer(network, rgb, [], heads)
-            if faces and faces[0].score >= CLEAR and faces[0].covers(proposed[0].centre):
+    def for_subject(self) -> Iterator[list[Face]]:
+        if self.dim:
+            yield self._from_depth()
+        heads, depth = self._heads(), self.frame.distances
+        if heads and depth is not None and stands_alone(heads[0], depth, self.frame.focal):
+            faces = self._at([], heads)
+            if faces and faces[0].score >= CLEAR and faces[0].covers(heads[0].centre):
                 yield faces
-    yield _look_closer(network, rgb, _scan(network, rgb, THUMBNAIL), heads)
-    yield _look_closer(network, rgb, _scan(network, rgb, WINDOW, fill=0.55), [])  # A tight crop.
-    if not dark:
-        yield [_in_colour(network, rgb, face, dark) for face in finder(frame)]
-    longest = max(rgb.shape[:2])
-    for side in SCANS:
-        yield _look_closer(network, rgb, _scan(network, rgb, side), [])
-        if side >= longest:
-            break
-    if rgb[::4, ::4].mean() < DIM_LEVEL:
-        bright = brighten(rgb)
-        yield _look_closer(network, bright, _scan(network, bright, THUMBNAIL), heads)
-        yield _look_closer(
-            network, bright, _scan(network, bright, 640 if longest > 320 else 320), []
-        )
+        yield self._at(self.picture.scan(THUMBNAIL), heads)
+        yield self._at(self.picture.scan(WINDOW, TIGHT_FILL), [])
+        if not self.dim:
+            yield self._from_depth()
+
+    def for_small_faces(self) -> Iterator[list[Face]]:
+        for side in SCANS:
+            yield self._at(self.picture.scan(side), [])
+            if side >= max(self.frame.size):
+                break
+
+    def for_everyone(self) -> Iterator[list[Face]]:
+        if self.frame.distances is None:
+            yield self._at(self.picture.scan(SCANS[0]), [])
+        elif self.dim:
+            yield self._from_depth()
+        else:
+            faces = self._at(self.picture.scan(THUMBNAIL), self._heads())
+            yield faces + self._from_depth(known=faces)
+
+    def closer(self, face: Face) -> Face | None:
+        """The face that a window around this one shows, if it is believed."""
+        return self._believed(self._look_around(face))
+
+    def _heads(self) -> list[Head]:
+        depth = self.frame.distances
+        return [] if depth is None else propose_heads(depth, self.frame.focal)[:MAX_WINDOWS]
+
+    def _at(self, glimpsed: list[Face], heads: list[Head]) -> list[Face]:
+        """Look closely at the largest faces of a scan, and at the heads that none explains."""
+        glimpsed = sorted(glimpsed, key=lambda face: -face.side)
+        small = (face for face in glimpsed[MAX_WINDOWS:] if face.score >= CLEAR)
+        faces = distinct([*map(self.closer, glimpsed[:MAX_WINDOWS]), *small])
+        for head in heads:
+            if not any(face.covers(head.centre) for face in faces):
+                side = WINDOW_MM * self.frame.focal / head.distance
+                faces = distinct([*faces, self._believed(self.picture.look(head.centre, side))])
+        return faces
+
+    def _from_depth(self, known: Sequence[Face] = ()) -> list[Face]:
+        """The depth finder's further faces, with their landmarks refined in the picture."""
+        new = distinct([*known, *self.finder(self.frame)])[len(known) :]
+        return distinct(_joined(self._look_around(face), face) for face in new)
+
+    def _look_around(self, face: Face) -> Look:
+        return self.picture.look(face.centre, WINDOW_PER_FACE * face.side)
+
+    def _believed(self, look: Look) -> Face | None:
+        face = look.face
+        if not face or abs(face.roll) > MOST_ROLL:
+            return None
+        if face.score >= CLEAR and not look.poor:
+            return face
+        if not (self.frame.metric and self.frame.distance_at(face.centre, face.side / 4)):
+            return face if face.score >= LIKELY else None
+        return _joined(look, self.finder.near(self.frame, face))
 
 
-def _in_colour(network: OnnxModel, rgb: np.ndarray, face: Face, dark: bool) -> Face:
-    """A face found in depth, with the colour detector's landmarks if that is sure of them."""
-    seen = None if dark else look_at(network, rgb, face.centre, 1.5 * face.side)
-    return seen if seen and seen.score >= SURE else face
-
-
-def _scan(network: OnnxModel, rgb: np.ndarray, side: int, fill: float = 1.0) -> list[Face]:
-    """Detect in the whole picture, its longer side scaled to the share `fill` of `side`."""
-    extent = np.array(rgb.shape[1::-1])
-    width, height = (32 * math.ceil(length * side / extent.max() / 32) for length in extent)
-    transform = warp.framing((extent - 1) / 2, fill * side / extent.max(), (width, height))
-    return detect(network, rgb, transform, (width, height), POSSIBLE)
-
-
-def _look_closer(
-    network: OnnxModel, rgb: np.ndarray, glimpsed: list[Face], heads: list[tuple[np.ndarray, float]]
-) -> list[Face]:
-    """Place the largest faces' landmarks exactly, and try the heads that no face explains."""
-    faces: list[Face] = []
-
-    def add(face: Face | None) -> None:
-        if face and not any(other.covers(face.centre) for other in faces):
-            faces.append(face)
-
-    for rank, face in enumerate(sorted(glimpsed, key=lambda face: -face.side)):
-        closer = None
-        if rank < MAX_WINDOWS:
-            closer = look_at(network, rgb, face.centre, WINDOW_PER_FACE * face.side)
-        add(closer if closer and closer.score >= min(face.score, SURE) else face)
-    for centre, side in heads:
-        if not any(face.covers(centre) for face in faces):
-            add(look_at(network, rgb, centre, side))
-    return faces
+def _joined(look: Look, in_depth: Face | None) -> Face | None:
+    """One face from what a window and the depth finder show of the same place."""
+    seen = look.face
+    if seen and in_depth:
+        apart = np.linalg.norm(seen.landmarks - in_depth.landmarks, axis=1).mean()
+        if apart < AGREEMENT * in_depth.side:
+            share = DEPTH_SHARE if look.poor or seen.score < LIKELY else 0
+            landmarks = seen.landmarks + share * (in_depth.landmarks - seen.landmarks)
+            return Face(seen.box, landmarks, max(seen.score, in_depth.score))
+    clear = (f for f in (seen, in_depth) if f and f.score >= CLEAR and abs(f.roll) <= MOST_ROLL)
+    return max(clear, key=lambda face: face.score, default=None)
