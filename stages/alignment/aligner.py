@@ -78,9 +78,14 @@ class Aligner:
         usable, unmarked = given.facts["usable"], given.facts["colour_without_landmarks"]
         detects = usable["rgb"] or usable.get("ir") if self._redetect else unmarked
         weights = {"detector": self._weights()} if detects and self._has_pack else {}
-        options = {"crop": self._cutter.kind, "size": self._cutter.size, "redetect": self._redetect}
-        options |= {"rotate": self._mounting.given, "rotation": self._mounting.rotation}
-        options |= {"detector": self._has_pack}
+        options = {
+            "crop": self._cutter.kind,
+            "size": self._cutter.size,
+            "redetect": self._redetect,
+            "detector": self._has_pack,
+            "rotate": self._mounting.given,
+            "rotation": self._mounting.rotation,
+        }
         weights |= self._finder.weights() | self._cutter.weights()
         return Step("align", VERSION, options, weights)
 

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import cv2
 import numpy as np
 
 from stages.core.table import Row, Table
@@ -11,6 +10,7 @@ from stages.formats.images import decode_colour, decode_depth
 from stages.geometry.camera import Camera
 from stages.geometry.crop import Crop
 from stages.geometry.frame import Frame
+from stages.geometry.grid import frame_on_one_grid
 
 CROP_DEPTH_SCALE = 0.1
 MAX_CROP_DEPTH = np.iinfo(np.uint16).max * CROP_DEPTH_SCALE
@@ -29,18 +29,11 @@ def frame_from_row(row: Row) -> tuple[Frame, dict[str, str]]:
     images: dict[str, np.ndarray] = {}
     for modality in (name for name, error in errors.items() if not error):
         try:
-            image = _DECODERS[modality](row[f"{modality}_file"])
+            images[modality] = _DECODERS[modality](row[f"{modality}_file"])
         except CaptureError as error:
             errors[modality] = str(error)
-            continue
-        if modality == "depth" and row["depth_scale"] != 1:
-            image = image * np.float32(row["depth_scale"])
-        if image.shape[:2] != (grid := next(iter(images.values()), image).shape[:2]):
-            method = cv2.INTER_NEAREST_EXACT if modality == "depth" else cv2.INTER_LINEAR
-            image = cv2.resize(image, grid[::-1], interpolation=method)
-        images[modality] = image
-    rgb, depth, ir = map(images.get, _DECODERS)
-    return Frame(rgb, depth, _camera(row), bool(row["depth_metric"]), ir), errors
+    scale, metric = row["depth_scale"], bool(row["depth_metric"])
+    return frame_on_one_grid(images, scale, _camera(row), metric), errors
 
 
 def crop_to_row(crop: Crop | None, size: int, infrared: bool = False) -> dict[str, Any]:
