@@ -13,7 +13,6 @@ import pytest
 from rgbdcli.app import build, command_modules
 from rgbdcli.flags import learn_flags, with_flags
 from rgbdcli.help import COMMAND_GROUPS
-from stages.align import align
 from stages.preprocess import preprocess
 
 EMBED = "rgbd align | rgbd extract --model baseline"
@@ -196,8 +195,8 @@ def test_a_label_that_the_locale_cannot_show_is_escaped(rendered, settings, shel
     (people / "manifest.csv").write_text(
         f"subject,rgb,depth,condition\nada,{next(people.rglob('*.jpg')).relative_to(people)},,Zoë"
     )
-    crops = align(preprocess("folder", people, settings=settings), settings=settings).finish()
+    frames = preprocess("folder", people, settings=settings).finish()
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": 0, "PYTHONCOERCECLOCALE": 0}
-    done = shell(f"rgbd inspect {crops.manifest}", **ascii_only)
+    done = shell(f"rgbd inspect {frames.manifest}", **ascii_only)
     assert done.returncode == 0, done.stderr
     assert r"Zo\xeb" in done.stdout
