@@ -41,3 +41,15 @@ MinRank1 = Annotated[
 MaxEer = Annotated[
     float | None, Option(min=0, max=1, help="Exit with 3 if the EER is above this, from 0 to 1.")
 ]
+PixelMean = Annotated[
+    str | None,
+    Option(help="Your ONNX model takes (pixel - mean) / std, of 0-255. One number, or A,B,C."),
+]
+PixelStd = Annotated[
+    str | None, Option(help="See --pixel-mean. For pixels from 0 to 1: mean 0, std 255.")
+]
+ChannelOrder = Annotated[str | None, Option(help="RGB or BGR, for your ONNX model.")]
+Rotate = Annotated[
+    int | None,
+    Option(help="Turn frames upright by 0, 90, 180 or 270 degrees clockwise. Default: detected."),
+]

@@ -33,6 +33,7 @@ class Settings:
         jobs: Shards to work on at once; 0 means one for each core.
         scheduler: The address of a Dask scheduler, whose workers then make the shards.
         quick_start: For a handful of captures: run models on the runtime that loads soonest.
+        pixel_mean: With `pixel_std` and `channel_order`, how one's own ONNX model takes pixels.
     """
 
     work: Path = field(default_factory=lambda: Path(os.getenv("RGBD_WORK") or WORK))
@@ -43,6 +44,9 @@ class Settings:
     scheduler: str | None = None
     quick_start: bool = False
     precision: Precision = "auto"
+    pixel_mean: str | float | None = None
+    pixel_std: str | float | None = None
+    channel_order: str | None = None
 
     def __post_init__(self) -> None:
         """Make paths absolute, so that they mean the same to a worker in another folder."""
