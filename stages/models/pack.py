@@ -13,6 +13,7 @@ from stages.core.hashing import file_sha256
 from stages.errors import ModelError
 from stages.models.runtime.imports import import_onnxruntime
 from stages.models.runtime.signature import Signature, read_signature
+from stages.settings import NO_PACK
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +50,8 @@ def pack_home() -> Path:
 
 def pack_file(pack: str, role: Role, fetch: bool = True) -> Path:
     """A pack's face detector or embedder. A pack known by name is fetched if it is absent."""
+    if pack == NO_PACK:
+        raise ModelError(f'`pack="none"` has no face {role}')
     folder = Path(pack).expanduser()
     if not folder.is_dir():
         folder = pack_home() / pack

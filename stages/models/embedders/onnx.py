@@ -1,76 +1,31 @@
 """An ONNX embedder fed the way ArcFace models are: the pack's own, or a user's."""
 
+import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from stages.core.hashing import file_sha256
 from stages.core.parallel import Lazy
-from stages.errors import ModelError
-from stages.geometry.crop import TEMPLATE_SIZE, Crop
+from stages.geometry import warp
+from stages.geometry.crop import Crop
+from stages.geometry.truncation import stretch
+from stages.models.embedders.inputs import InputFormat, Scaling
 from stages.models.pack import PUBLISHED
 from stages.models.runtime.sessions import OnnxModel, load_network
-from stages.models.runtime.signature import Signature, normalises_input, read_signature
+from stages.models.runtime.signature import read_signature
 from stages.settings import Settings
 
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
-
-
-@dataclass(frozen=True)
-class InputFormat:
-    """How a model wants its pixels. The file's metadata may set `mean`, `std` and the order."""
-
-    size: int
-    channels: int
-    channels_last: bool
-    bgr: bool
-    mean: np.ndarray
-    std: np.ndarray
-
-    @classmethod
-    def of(cls, signature: Signature, path: Path) -> "InputFormat":
-        """Raises ModelError unless the model takes one batch of square images."""
-        if [len(shape) for shape in signature.inputs] != [4]:
-            raise ModelError(f"{path} must take one input, a batch of images")
-        sample = signature.inputs[0][1:]
-        last = sample[0] not in (1, 3)
-        height, width, channels = sample if last else (*sample[1:], sample[0])
-        if not channels or channels not in (1, 3) or height != width:
-            raise ModelError(f"{path} takes images of shape {sample}, not square grey or RGB ones")
-        raw = path.name not in PUBLISHED and "mean" not in signature.metadata
-        usual = ("0", "1") if raw and normalises_input(path) else ("127.5", "127.5")
-        try:
-            mean, std = (
-                np.array(signature.metadata.get(key, default).split(","), np.float32)
-                for key, default in zip(("mean", "std"), usual, strict=True)
-            )
-            np.broadcast_shapes(mean.shape, std.shape, (channels,))
-        except ValueError as error:
-            raise ModelError(f"{path}: mean and std take one number, or one a channel") from error
-        bgr = signature.metadata.get("channel_order", "RGB").upper() == "BGR"
-        return cls(height or TEMPLATE_SIZE, channels, last, bgr, mean, std)
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """The shape of one sample."""
-        side = (self.size, self.size)
-        return (*side, self.channels) if self.channels_last else (self.channels, *side)
-
-    def batch(self, images: np.ndarray) -> np.ndarray:
-        """The model's input for uint8 RGB images (count, size, size, 3)."""
-        if self.channels == 1:
-            images = (images @ _LUMA)[..., None]
-        planes = (images[..., ::-1] if self.bgr else images).transpose(0, 3, 1, 2)
-        batch = np.ascontiguousarray(planes, np.float32)
-        batch -= self.mean[:, None, None]
-        batch /= self.std[:, None, None]
-        return np.ascontiguousarray(batch.transpose(0, 2, 3, 1)) if self.channels_last else batch
+log = logging.getLogger(__name__)
 
 
 class OnnxEmbedder:
-    """Embeds one modality, aligned to ArcFace's template. Depth is shown as a grey image."""
+    """Embeds one modality, aligned to ArcFace's template. Depth is shown as a grey image.
+
+    The template spans the input's height, so a narrower input sees its middle columns.
+    """
 
     def __init__(
         self,
@@ -78,36 +33,60 @@ class OnnxEmbedder:
         modality: str,
         gpu: int | None,
         settings: Settings,
-        name: str = "onnx",
+        name: str,
         precision: str = "float32",
     ) -> None:
         self.name, self.precision = name, precision
         self._file, self._modality = Lazy(locate), modality
         self._gpu, self._settings = gpu, settings
         self._weights = Lazy(lambda: file_sha256(self._file()))
-        self._loaded = Lazy(self._load)
+        self._signature = Lazy(lambda: read_signature(self._file()))
+        self._format = Lazy(lambda: InputFormat.of(self._signature(), self._file()))
+        self._network = Lazy(self._load)
+
+    @classmethod
+    def users(cls, file: Path, modality: str, gpu: int | None, settings: Settings) -> Self:
+        """The embedder in a user's file. Its name holds any scaling that the settings change."""
+        embedder = cls(lambda: file, modality, gpu, settings, "onnx")
+        own, asked = embedder._format(), Scaling.asked(settings)
+        wanted = own.scaled(asked)
+        if wanted != own:
+            embedder.name, embedder._format = f"onnx {wanted.scaling}", Lazy(lambda: wanted)
+        if own.assumed and not (asked.mean and asked.std):
+            log.warning(
+                "%s does not say how it takes pixels, so %s is assumed. If that is wrong, give "
+                "`pixel_mean`, `pixel_std` or `channel_order`: for pixels from 0 to 1, "
+                "`pixel_mean=0` `pixel_std=255`",
+                file.name,
+                wanted.scaling,
+            )
+        return embedder
 
     def weights(self) -> str:
         return self._weights()
 
     def __call__(self, crops: Sequence[Crop]) -> np.ndarray:
-        network, wanted, batch_size = self._loaded()
+        wanted = self._format()
+        batch_size = 64 if self._gpu is not None and self._signature().inputs[0][0] is None else 1
         outputs = []
         for start in range(0, len(crops), batch_size):
-            images = [self._image(crop, wanted.size) for crop in crops[start : start + batch_size]]
-            outputs.append(network(wanted.batch(np.stack(images)))[0].reshape(len(images), -1))
+            images = [self._image(crop, wanted) for crop in crops[start : start + batch_size]]
+            vectors = self._network()(wanted.batch(np.stack(images)))[0]
+            outputs.append(vectors.reshape(len(images), -1))
         return np.concatenate(outputs)
 
-    def _load(self) -> tuple[OnnxModel, InputFormat, int]:
-        signature = read_signature(self._file())
-        wanted = InputFormat.of(signature, self._file())
-        batched = self._gpu is not None and signature.inputs[0][0] is None
+    def _load(self) -> OnnxModel:
+        file, shape = self._file(), self._format().shape
         # Only the published packs are trusted to keep their embeddings in 16 bits.
-        precision = self.precision if self._file().name in PUBLISHED else "float32"
-        network = load_network(self._file(), wanted.shape, self._gpu, precision, self._settings)
-        return network, wanted, 64 if batched else 1
+        precision = self.precision if file.name in PUBLISHED else "float32"
+        return load_network(file, shape, self._gpu, precision, self._settings)
 
-    def _image(self, crop: Crop, size: int) -> np.ndarray:
+    def _image(self, crop: Crop, wanted: InputFormat) -> np.ndarray:
+        transform, size = crop.to_template(wanted.height), (wanted.width, wanted.height)
+        transform[0, 2] += (wanted.width - wanted.height) / 2
         if self._modality == "rgb":
-            return crop.colour_image(crop.to_template(size), size)
-        return np.dstack([crop.depth_image(crop.to_template(size), size)] * 3)
+            assert crop.rgb is not None
+            return warp.warp_colour(crop.rgb, transform, size)
+        assert crop.depth is not None
+        grey = stretch(warp.warp_depth(crop.depth, transform, size), crop.depth_range)
+        return np.dstack([grey] * 3)

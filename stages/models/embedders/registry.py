@@ -43,4 +43,4 @@ def load_embedder(modality: str, model: str, settings: Settings, gpu: int | None
         raise UsageError(f"there is no {modality} model {model!r}; give {names} or an ONNX file")
     if not file.is_file():
         raise ModelError(f"there is no model file {file}")
-    return OnnxEmbedder(lambda: file, modality, gpu, settings)
+    return OnnxEmbedder.users(file, modality, gpu, settings)
