@@ -20,10 +20,7 @@ def command(
     ] = "landmarks",
     size: Annotated[int, Option(help="The crop's side in pixels; larger keeps more detail.")] = 160,
     redetect: Annotated[bool, Option("--redetect", help="Ignore supplied landmarks.")] = False,
-    rotate: Annotated[
-        int | None,
-        Option(help="Degrees clockwise that turn the frames upright. Default: found from faces."),
-    ] = None,
+    rotate: options.Rotate = None,
     pack: options.Pack = PACK,
     device: options.Device = "auto",
     work: options.Work = WORK,
