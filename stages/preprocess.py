@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, get_args
 
+import numpy as np
+
 from stages.core.hashing import digest
 from stages.core.table import Table, from_rows
 from stages.datasets.capture import Capture, ReadOptions, Sensor
@@ -15,6 +17,7 @@ from stages.formats.calibration import calibration_for
 from stages.formats.tree import Content, holder_of, is_rendered
 from stages.frames.assembly import Assembler
 from stages.frames.builder import FrameBuilder
+from stages.geometry.frame import ROTATIONS
 from stages.geometry.truncation import TruncationRule
 from stages.settings import Settings
 from stages.shards.file import Facts, Header, Shard
@@ -39,6 +42,7 @@ def preprocess(
     sensor: Sensor | None = None,
     calibration: Path | str | None = None,
     registered: bool = False,
+    rotate: int | None = None,
     frames: int | None = None,
     identities: Path | str | None = None,
     settings: Settings | None = None,
@@ -55,6 +59,8 @@ def preprocess(
         calibration: The file by which depth is registered to colour; by default the dataset's
             `calibration.yaml`, if it has one.
         registered: Colour and depth already show one view, whatever their sizes.
+        rotate: The degrees clockwise by which `align` turns frames upright; by default it finds
+            them.
         frames: How many to take from each video at most. By default all of one's own
             recordings, and the first of each Lock3DFace video.
         identities: Lock3DFace's table of second visits; by default its `identities.csv`.
@@ -63,6 +69,8 @@ def preprocess(
     if dataset not in DATASETS:
         raise UsageError(f"there is no dataset {dataset!r}; there are: {', '.join(DATASETS)}")
     require_choice("truncate", truncate, get_args(TruncationRule))
+    if rotate is not None:
+        require_choice("rotate", rotate, ROTATIONS)
     if calibration and registered:
         raise UsageError("`registered=True` leaves nothing for `calibration` to do: give one")
     if identities and dataset != "lock3dface":
@@ -85,6 +93,7 @@ def preprocess(
     builder = builder.surveyed(captures, settings.workers)
     options = {"dataset": dataset, "truncate": truncate, "histogram_bin": histogram_bin}
     options |= {"registered": registered, "calibration": rig and digest(rig), "frames": frames}
+    options |= {} if rotate is None else {"rotate": rotate}
     step = Step("preprocess", VERSION, options | asdict(sensor))
     name = folder.name if dataset == "folder" else dataset
     packer = _Packer(builder, name, step, Path(settings.work))
@@ -157,6 +166,8 @@ class _Packer:
         def make() -> tuple[Table, Facts]:
             rows = map(self.builder.row, captures, contents)
             table = _table([label | row for label, row in zip(labels, rows, strict=True)])
+            if "rotate" in self.step.options:
+                table["rotate"] = np.full(len(labels), float(self.step.options["rotate"]))
             return table, describe_rows(table)
 
         return load_or_write(self.work, replace(header, input=digest(labels)), make)

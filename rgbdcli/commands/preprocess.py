@@ -43,6 +43,7 @@ def command(
     registered: Annotated[
         bool, Option("--registered", help="Colour and depth show one view, whatever their sizes.")
     ] = False,
+    rotate: options.Rotate = None,
     frames: Annotated[
         int | None,
         Option(min=1, help="Evenly spaced frames of each video. Default: all; 1 for lock3dface."),
@@ -68,6 +69,7 @@ def command(
         sensor=Sensor(fx, fy, cx, cy, depth_scale),
         calibration=calibration,
         registered=registered,
+        rotate=rotate,
         frames=frames,
         identities=identities,
         settings=Settings(work=work, data=data, jobs=jobs, scheduler=scheduler),

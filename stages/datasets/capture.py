@@ -9,6 +9,7 @@ from typing import ClassVar, Literal, TypeVar
 import numpy as np
 
 from stages.errors import CaptureError
+from stages.formats.suffixes import unsupported
 from stages.formats.tree import NO_FILE, Content, read, size_of
 from stages.geometry.camera import Camera
 from stages.geometry.registration import Calibration, Lens
@@ -98,11 +99,23 @@ class Format:
 
     def fetch(self, root: Path, capture: "Capture") -> dict[str, Content]:
         """The content of each part, read from `files` alone."""
-        return {part: read(root, name) for part, name in self.files(capture).items()}
+        files = self.files(capture)
+        return {part: unsupported(name) or read(root, name) for part, name in files.items()}
 
     def parse(self, contents: dict[str, Content]) -> Pictures:
         """The pictures. A CaptureError fails both."""
         return Pictures(contents["rgb"], contents["depth"], ir=contents.get("ir", NO_FILE))
+
+
+@dataclass(frozen=True)
+class Unreadable(Format):
+    """Keeps a row for a capture whose parts are known to be unusable, each for its reason."""
+
+    reasons: tuple[tuple[str, str], ...]
+
+    def fetch(self, root: Path, capture: "Capture") -> dict[str, Content]:
+        reasons, files = dict(self.reasons), self.files(capture)
+        return {part: reasons.get(part) or read(root, name) for part, name in files.items()}
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from stages.datasets.capture import (
@@ -19,10 +19,9 @@ from stages.datasets.capture import (
 from stages.formats import record3d
 from stages.formats.realsense import messages, recording
 from stages.formats.realsense.recording import Message
-from stages.formats.tree import NO_FILE, Content, size_of
+from stages.formats.suffixes import RECORDINGS
+from stages.formats.tree import NO_FILE, Content, read, size_of
 from stages.geometry.registration import Calibration, Lens
-
-RECORDINGS = (".bag", ".db3", ".r3d")
 
 
 def is_recording(name: str) -> bool:
@@ -73,6 +72,44 @@ class _Record3DFrame(Format):
     def parse(self, contents: dict[str, Content]) -> Pictures:
         depth = attempt(self.metadata.decode_depth, contents["depth"])
         return Pictures(contents["rgb"], depth, Sensor(depth_scale=1000), self.metadata.lens)
+
+
+def in_record3d_export(root: Path, capture: Capture) -> Capture:
+    """The capture as a frame of an export, if `metadata.json` lies beside its `depth` folder."""
+    folder = Path(capture.depth).parent.parent
+    metadata = (folder / "metadata.json").as_posix()
+    if not (root / metadata).is_file() or not (lens := _exported_lens(root, metadata)):
+        return capture
+    labels = capture.labels | {VIDEO: capture.labels.get(VIDEO) or folder.as_posix()}
+    return replace(capture, labels=labels, format=_ExportedFrame(metadata, lens))
+
+
+def _exported_lens(root: Path, metadata: str) -> Lens | None:
+    status = (root / metadata).stat()
+    return _lens_in(root, metadata, status.st_mtime_ns, status.st_size)
+
+
+@lru_cache(maxsize=4)
+def _lens_in(root: Path, metadata: str, *version: int) -> Lens | None:
+    text = read(root, metadata, length=record3d.MAX_METADATA_BYTES)
+    found = attempt(record3d.Metadata.parse, text)
+    return None if isinstance(found, str) else found.lens
+
+
+@dataclass(frozen=True)
+class _ExportedFrame(Format):
+    view = "shared"
+    metadata: str
+    lens: Lens
+
+    def files(self, capture: Capture) -> dict[str, str]:
+        return super().files(capture) | {"metadata": self.metadata}
+
+    def fetch(self, root: Path, capture: Capture) -> dict[str, Content]:
+        return Format().fetch(root, capture)  # The metadata is long, and `lens` has its gist.
+
+    def parse(self, contents: dict[str, Content]) -> Pictures:
+        return replace(super().parse(contents), lens=self.lens)
 
 
 def _realsense(root: Path, whole: Capture, count: int | None) -> Iterator[Capture]:

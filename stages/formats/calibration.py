@@ -7,7 +7,7 @@ import numpy as np
 
 from stages.errors import CaptureError, RgbdError
 from stages.formats.documents import items, number, read_document, section, whole_number
-from stages.formats.images import check_size
+from stages.formats.limits import check_size
 from stages.formats.tree import find_beside
 from stages.geometry.camera import Camera
 from stages.geometry.registration import Calibration, Lens

@@ -1,31 +1,28 @@
-"""Image files and `.npy` arrays as bytes: what they hold, and their pixels."""
+"""Image files and arrays as bytes: what they hold, and their pixels."""
 
 import io
 import struct
-import tokenize
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-import simplejpeg
 from PIL import ExifTags, Image
 
 from stages.errors import CaptureError
+from stages.formats import jpeg
+from stages.formats.arrays import read_array
+from stages.formats.depth_channels import depth_channel
+from stages.formats.heic import decode_heic, heic_size, is_heic
+from stages.formats.limits import TOO_MANY_PIXELS, check_size
 from stages.formats.png import decode_differences
 from stages.geometry.infrared import stretched, without_dots
 
-MAX_PIXELS = 40_000_000
-COLOURISED = (
-    "this is a colourised picture of depth, from which distances cannot be recovered; "
-    "export the 16-bit or raw depth"
-)
-_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "PPM", "WEBP")
-_JPEG_START, _ARRAY_START = b"\xff\xd8", b"\x93NUMPY"
+_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "PPM", "WEBP", "AVIF")
 _ABSURD = 1e12
 _METADATA_BYTES = 32 << 10
-_BROKEN = (OSError, SyntaxError, ValueError, TypeError, EOFError, struct.error, tokenize.TokenError)
+_BROKEN = (OSError, SyntaxError, ValueError, TypeError, EOFError, RuntimeError, struct.error)
 Data = bytes | np.ndarray
 
 
@@ -45,8 +42,10 @@ class ImageInfo(NamedTuple):
 
 def probe(data: bytes) -> ImageInfo:
     """Read the header and check any checksums, without decoding."""
-    if data.startswith(_ARRAY_START):
-        return describe(_array(data))
+    if (array := read_array(data)) is not None:
+        return describe(array)
+    if is_heic(data[:64]):
+        return ImageInfo(heic_size(data), "colour")
     with _opened(data) as image:
         check_size(*image.size)
         orientation = _orientation(image)
@@ -60,15 +59,8 @@ def probe(data: bytes) -> ImageInfo:
 def describe(pixels: np.ndarray) -> ImageInfo:
     """What `probe` would say of these pixels."""
     kind = "float" if pixels.dtype.kind == "f" else "byte" if pixels.itemsize == 1 else "word"
-    return ImageInfo((pixels.shape[1], pixels.shape[0]), "colour" if pixels.ndim == 3 else kind)
-
-
-def check_size(width: int, height: int) -> None:
-    """Raise CaptureError for an image that is empty or too large."""
-    if min(width, height) < 1:
-        raise CaptureError("the image has no pixels")
-    if width * height > MAX_PIXELS:
-        raise CaptureError(f"larger than the limit of {MAX_PIXELS:,} pixels")
+    colour = pixels.ndim == 3 and pixels.dtype.kind == "u"
+    return ImageInfo((pixels.shape[1], pixels.shape[0]), "colour" if colour else kind)
 
 
 def decode_colour(data: Data) -> np.ndarray:
@@ -98,40 +90,39 @@ def clean_colour(pixels: np.ndarray) -> np.ndarray:
 
 def _picture(data: Data) -> np.ndarray:
     """Upright RGB or grey, in uint8 or uint16."""
-    if bytes(data[:6]) == _ARRAY_START:
-        pixels = _array(data)
-        if pixels.dtype not in (np.uint8, np.uint16):
-            raise CaptureError(f"a picture must be uint8 or uint16, and this is {pixels.dtype}")
-        return np.array(pixels if pixels.ndim == 2 else pixels[..., :3], order="C")
-    if bytes(data[:2]) == _JPEG_START:
-        try:
-            pixels = simplejpeg.decode_jpeg(data)  # Twice as fast as OpenCV.
-        except ValueError as error:
-            raise CaptureError(f"corrupt image: {error}") from error
+    head = bytes(data[:64])
+    if is_heic(head):
+        return decode_heic(bytes(data))
+    if (pixels := read_array(data)) is not None:
+        pixels = np.array(pixels if pixels.ndim == 2 else pixels[..., :3], order="C")
+    elif head.startswith(jpeg.START):
+        pixels = _as_tagged(jpeg.decode_jpeg(data), data)
+    elif head[4:8] == b"ftyp":
+        with _opened(data) as image:
+            pixels = upright(np.array(image.convert("RGB")), _orientation(image))
     else:
         flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
-        if (pixels := _decode(data, flags)).dtype not in (np.uint8, np.uint16):
-            raise CaptureError(f"a picture must be uint8 or uint16, and this is {pixels.dtype}")
-    return _as_tagged(pixels, data)
+        pixels = _as_tagged(_decode(data, flags), data)
+    if pixels.dtype not in (np.uint8, np.uint16):
+        raise CaptureError(f"a picture must be uint8 or uint16, and this is {pixels.dtype}")
+    return pixels
 
 
 def decode_depth(data: Data) -> np.ndarray:
     """Upright depth in the file's own unit, as uint8, uint16 or float32, with 0 for holes."""
-    if bytes(data[:6]) == _ARRAY_START:
-        return clean_depth(_array(data))
+    if (array := read_array(data)) is not None:
+        return clean_depth(array)
     if (untagged := decode_differences(np.frombuffer(data, np.uint8).data)) is not None:
         return untagged
+    if bytes(data[:2]) == jpeg.START:
+        return _as_tagged(clean_depth(jpeg.decode_jpeg(data)), data)
     return _as_tagged(clean_depth(_decode(data, cv2.IMREAD_UNCHANGED)), data)
 
 
 def clean_depth(depth: np.ndarray) -> np.ndarray:
     """One channel of uint8, uint16 or float32, in which what is not a positive number is 0."""
     if depth.ndim == 3:
-        sample = depth[::4, ::4, :3]
-        shown = sample[sample.max(axis=2) > 16]
-        if len(shown) and np.ptp(shown, axis=1).mean() > 4:  # JPEG tints grey a little.
-            raise CaptureError(COLOURISED)
-        depth = np.ascontiguousarray(depth[..., 1])
+        depth = depth_channel(depth)
     if depth.dtype in (np.uint8, np.uint16):
         return depth
     with np.errstate(over="ignore", invalid="ignore"):
@@ -194,27 +185,12 @@ def _opened(data: Data) -> Iterator[Image.Image]:
         with Image.open(io.BytesIO(bytes(data)), formats=_FORMATS) as image:
             yield image
     except Image.UnidentifiedImageError as error:
-        raise CaptureError("not an image file" if len(data) else "the file is empty") from error
+        unknown = "not an image file of a known format: convert it to PNG"
+        raise CaptureError(unknown if len(data) else "the file is empty") from error
     except Image.DecompressionBombError as error:
-        raise CaptureError(f"larger than the limit of {MAX_PIXELS:,} pixels") from error
+        raise CaptureError(TOO_MANY_PIXELS) from error
     except _BROKEN as error:
         raise CaptureError(f"corrupt image: {error}") from error
-
-
-def _array(data: Data) -> np.ndarray:
-    """The pixels in a `.npy` file, with no copy. Its header is checked before any is read."""
-    file = io.BytesIO(bytes(data))
-    try:
-        old = np.lib.format.read_magic(file) == (1, 0)
-        read = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
-        shape, by_column, dtype = read(file)
-        if dtype.kind not in "uif" or len(shape) < 2 or shape[2:] not in ((), (1,), (3,), (4,)):
-            raise CaptureError(f"an array of {dtype} with the shape {shape} is not an image")
-        check_size(*shape[:2])
-        pixels = np.ndarray(shape, dtype, data, file.tell(), order="F" if by_column else "C")
-    except _BROKEN as error:
-        raise CaptureError(f"corrupt array: {error}") from error
-    return pixels[..., 0] if shape[2:] == (1,) else pixels
 
 
 def _decode(data: Data, flags: int) -> np.ndarray:

@@ -15,13 +15,13 @@ from pathlib import Path
 from typing import IO
 
 from stages.errors import CaptureError, RgbdError
+from stages.formats.suffixes import RECORDINGS
 
 MAX_WRAPPERS = 4
 MAX_FILES = 2_000_000
 MAX_FILE_BYTES = 128 << 20
 TOO_LARGE = f"larger than the limit of {MAX_FILE_BYTES >> 20} MB"
-_PACKED = (".r3d", ".bag", ".db3")
-_THROUGH_ARCHIVE = re.compile(r"(.*?\.(?:zip|r3d))/(.+)", re.IGNORECASE)
+_THROUGH_ARCHIVE = re.compile(r"(.*?\.(?:zip|r3d|npz))/(.+)", re.IGNORECASE)
 _BAD_ARCHIVE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OverflowError)
 
 Content = bytes | str
@@ -118,7 +118,7 @@ def required(content: Content, prefix: str = "") -> bytes:
 
 def is_packed(name: str) -> bool:
     """Whether what is read under this name may take less room on disk than in memory."""
-    return bool(_THROUGH_ARCHIVE.fullmatch(name)) or name.lower().endswith(_PACKED)
+    return bool(_THROUGH_ARCHIVE.fullmatch(name)) or name.lower().endswith(RECORDINGS)
 
 
 def holder_of(root: Path, name: str) -> Path:

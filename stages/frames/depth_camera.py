@@ -10,10 +10,11 @@ import numpy as np
 
 from stages.datasets.capture import Capture, Pictures, ReadOptions, Sensor, attempt
 from stages.datasets.folder import captures_in, read_folder
-from stages.datasets.recordings import RECORDINGS, frames_of, is_recording
+from stages.datasets.recordings import frames_of, is_recording
 from stages.errors import CaptureError, RgbdError, UsageError
 from stages.formats.calibration import calibration_for
-from stages.formats.images import check_size
+from stages.formats.limits import check_size
+from stages.formats.suffixes import RECORDINGS
 from stages.frames.assembly import Assembler
 from stages.frames.builder import content_digest
 from stages.frames.lazy_image import LazyImage

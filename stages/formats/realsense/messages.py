@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from stages.errors import CaptureError
-from stages.formats.images import check_size
+from stages.formats.limits import check_size
 
 Layout = Literal["ros1", "ros2", "ros2 compressed"]
 _FORMATS: dict[str, tuple[int, int | None]] = {

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stages.core.nearest import nearest
 from stages.errors import CaptureError
 from stages.formats.realsense.bag import Bag
 from stages.formats.realsense.container import Container, Images
@@ -132,12 +133,6 @@ def _paired(
             choices.append((places, times))
     shares = [np.mean([column >= 0 for column in places.values()]) for places, _ in choices]
     return choices[0 if shares[0] > 0.9 * shares[-1] else -1]
-
-
-def nearest(times: np.ndarray, targets: np.ndarray, gap: float) -> np.ndarray:
-    """For each target, the place of the nearest of the sorted times, or -1 if beyond the gap."""
-    places = np.searchsorted((times[:-1] + times[1:]) / 2, targets)
-    return np.where(np.abs(times[places] - targets) <= gap, places, -1)
 
 
 def _rig(file: Container, colour: str, depth: str) -> Calibration | None:

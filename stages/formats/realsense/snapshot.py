@@ -4,7 +4,7 @@ import re
 
 from stages.errors import CaptureError
 from stages.formats.calibration import checked_lens
-from stages.formats.images import check_size
+from stages.formats.limits import check_size
 from stages.formats.spreadsheets import decimal
 from stages.geometry.camera import Camera
 from stages.geometry.registration import Lens

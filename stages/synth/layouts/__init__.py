@@ -23,19 +23,21 @@ LAYOUTS = {
 
 def write_layout(
     layout: str,
-    out: Path,
+    out: Path | str,
     subjects: int,
     captures: int | None = None,
     seed: int = 0,
     *,
     model: FaceModel | None = None,
     progress: Callable[[int, int], object] | None = None,
+    overwrite: bool = False,
 ) -> int:
     """Render `subjects` people as a dataset's owners ship theirs, and return the captures' count.
 
     Each has all the captures that the dataset gives a person or, with `captures`, only that
     many, chosen so that a few already serve every protocol. An earlier rendered set in `out` is
-    replaced, but no other file. `progress` is told how many captures are done, of how many.
+    replaced, but no other file without `overwrite`. `progress` is told how many captures are done,
+    of how many.
     """
     if layout not in LAYOUTS:
         raise UsageError(f"there is no layout {layout!r}; there are: {', '.join(LAYOUTS)}")
@@ -46,7 +48,8 @@ def write_layout(
         raise UsageError("the seed must be 0 or more, and captures 2 or more")
     takes = [t for n in range(subjects) for t in plan.takes(Sitter(n, seed, model), captures)]
     extras = plan.extras(subjects)
-    ledger = Ledger(out)
+    out = Path(out).expanduser()
+    ledger = Ledger(out, overwrite)
 
     def write(name: str, content: bytes) -> None:
         (out / name).parent.mkdir(parents=True, exist_ok=True)
