@@ -20,6 +20,8 @@ _EXTRAS = {
     "distributed": ("dask", "`scheduler`"),
     "rosbags": ("bag", "RealSense recordings"),
     "pyrealsense2": ("realsense", "RealSense cameras"),
+    "OpenEXR": ("exr", "EXR files"),
+    "pillow-heif": ("heic", "HEIC files"),
 }
 
 
