@@ -170,7 +170,7 @@ class Assembler:
 
 
 def _grey(pictures: Pictures) -> np.ndarray:
-    return stretched(without_dots(LazyImage.infrared(pictures.ir).pixels))
+    return without_dots(stretched(LazyImage.infrared(pictures.ir).pixels))
 
 
 def _millimetres_per_unit(depth: LazyImage, sensor: Sensor) -> float | None:
