@@ -1,6 +1,7 @@
 """One camera's arrays, files and recordings as frames in memory."""
 
 from collections.abc import Collection, Iterator
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -74,16 +75,22 @@ class DepthCamera:
         """A capture that a reader listed in the folder `root`."""
         return RawFrame(self._assembler, root, capture, {}, time)
 
+    def in_folder(self, root: Path) -> "DepthCamera":
+        """This camera, with the folder's own calibration file if it was given none."""
+        camera = copy(self)
+        if not (self._assembler.calibration or self._assembler.registered):
+            camera._assembler = replace(self._assembler, calibration=calibration_for(root, None))
+        return camera
+
     def play(self, source: Path | str, fps: float = 30.0) -> Iterator["RawFrame"]:
         """The frames of a recording, or of a folder in name order at `fps`, read only on demand.
 
         A folder's own calibration file is used if the camera was given none.
         """
-        source, assembler = Path(source).expanduser(), self._assembler
+        source, camera = Path(source).expanduser(), self
         if source.is_dir():
             root, captures = source, iter(read_folder(source, ReadOptions()))
-            if not (assembler.calibration or assembler.registered):
-                assembler = replace(assembler, calibration=calibration_for(root, None))
+            camera = self.in_folder(root)
         elif source.is_file() and is_recording(source.name):
             root, name = source.parent, source.name
             try:
@@ -96,7 +103,7 @@ class DepthCamera:
             )
         timed = source.is_file()
         return (
-            RawFrame(assembler, root, one, {}, one.time or 0.0 if timed else number / fps)
+            camera.take_capture(root, one, one.time or 0.0 if timed else number / fps)
             for number, one in enumerate(captures)
         )
 
@@ -133,6 +140,10 @@ class RawFrame:
     def depth_only(self) -> Frame:
         """Depth in its own camera's view, at little cost. The frame is empty if there is none."""
         return self._assembled(self._depth, ())[0]
+
+    def colour_only(self) -> Frame:
+        """Colour, with no depth read or registered. The frame is empty if there is none."""
+        return self._assembled(self._pictures(("rgb",)), ())[0]
 
     def digest(self) -> str:
         """A name for the images' content. For files it is the one that `preprocess` gives."""
