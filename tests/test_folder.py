@@ -120,7 +120,7 @@ def test_a_manifest_as_people_save_it(tmp_path, text):
         (CLEAN.replace("probe", "test"), "line 3: role is 'test'"),
         (CLEAN.replace(",probe,dim,,,,yes", ""), "line 3: role is ''"),
         (CLEAN.replace("\n7,", "\n,"), "line 3: subject is empty"),
-        (CLEAN.replace("a/2.png", ""), "both rgb and depth are empty"),
+        (CLEAN.replace("a/2.png", ""), "names no file"),
         (CLEAN.replace("365.5", "wide"), "line 2: fx holds 'wide'"),
         (CLEAN.replace("365.5", '"1,060"'), "ambiguous"),
         (CLEAN.replace("365.5", "1.060"), "must be in pixels"),

@@ -2,8 +2,9 @@
 
 import logging
 import re
+import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import fields, replace
 from functools import cache, lru_cache
 from pathlib import Path
@@ -42,10 +43,10 @@ def read_manifest(path: Path, prefix: str = "") -> list[Capture]:
         seen[capture.id] += 1
         repeat = seen[capture.id]
         captures.append(replace(capture, id=f"{capture.id}#{repeat}") if repeat > 1 else capture)
-    return _videos_apart(path, captures)
+    return videos_apart(path, captures)
 
 
-def _videos_apart(path: Path, captures: list[Capture]) -> list[Capture]:
+def videos_apart(path: Path, captures: list[Capture]) -> list[Capture]:
     """A video shows one person, so a name that several subjects use gets each one's prefix."""
     owners = {(capture.labels.get(VIDEO), capture.subject) for capture in captures}
     uses = Counter(video for video, _ in owners if video)
@@ -64,30 +65,35 @@ def _is_header(names: list[str]) -> bool:
     return "subject" in names and not {"depth", *_COLOUR, *_INFRARED}.isdisjoint(names)
 
 
-def _capture(
-    row: dict[str, str], prefix: str, calibration: Callable[[str], Calibration]
-) -> Capture:
-    rgb, ir = (_path(next((row[n] for n in ns if n in row), "")) for ns in (_COLOUR, _INFRARED))
-    depth, rig = _path(row.get("depth", "")), _path(row.get("calibration", ""))
-    if not (rgb or depth or ir):
-        raise ValueError("both rgb and depth are empty")
+def labelled(row: dict[str, str], id: str, known: Collection[str] = _KNOWN) -> Capture:
+    """A capture with a row's labels and no files. Raises ValueError for a faulty label.
+
+    Each column that is not `known` becomes a further label.
+    """
     role = row.get("role", "").lower()
     if "role" in row and role not in ROLES:
         raise ValueError(f"role is {row['role']!r}; it must be one of {', '.join(ROLES)}")
     subject, condition = label(row["subject"]), label(row.get("condition", ""))
     if max(len(subject), len(condition)) > MAX_TEXT or "\0" in subject + condition:
         raise ValueError(f"subject and condition must be text of at most {MAX_TEXT} characters")
-    return Capture(
-        id=rgb or depth or ir,
-        subject=subject,
+    further = {name: label(text[:MAX_TEXT]) for name, text in row.items() if name not in known}
+    return Capture(id, subject, "", "", sys.intern(role), condition, labels=further)
+
+
+def _capture(
+    row: dict[str, str], prefix: str, calibration: Callable[[str], Calibration]
+) -> Capture:
+    rgb, ir = (_path(next((row[n] for n in ns if n in row), "")) for ns in (_COLOUR, _INFRARED))
+    depth, rig = _path(row.get("depth", "")), _path(row.get("calibration", ""))
+    if not (rgb or depth or ir):
+        raise ValueError("it names no file under rgb, depth or ir")
+    return replace(
+        labelled(row, rgb or depth or ir),
         rgb=_under(prefix, rgb),
         depth=_under(prefix, depth),
         ir=_under(prefix, ir),
-        role=ROLES[ROLES.index(role)] if role else "",
-        condition=condition,
         landmarks=_landmarks(row.get("landmarks", "")),
         sensor=_sensor(*(row.get(name, "") for name in _SENSOR)),
-        labels={name: label(text[:MAX_TEXT]) for name, text in row.items() if name not in _KNOWN},
         calibration=calibration(rig) if rig else None,
     )
 
