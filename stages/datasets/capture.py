@@ -9,6 +9,7 @@ from typing import ClassVar, Literal, TypeVar
 import numpy as np
 
 from stages.errors import CaptureError
+from stages.formats.images import decodable
 from stages.formats.suffixes import unsupported
 from stages.formats.tree import NO_FILE, Content, read, size_of
 from stages.geometry.camera import Camera
@@ -100,7 +101,7 @@ class Format:
     def fetch(self, root: Path, capture: "Capture") -> dict[str, Content]:
         """The content of each part, read from `files` alone."""
         files = self.files(capture)
-        return {part: unsupported(name) or read(root, name) for part, name in files.items()}
+        return {p: unsupported(name) or decodable(read(root, name)) for p, name in files.items()}
 
     def parse(self, contents: dict[str, Content]) -> Pictures:
         """The pictures. A CaptureError fails both."""
@@ -114,8 +115,8 @@ class Unreadable(Format):
     reasons: tuple[tuple[str, str], ...]
 
     def fetch(self, root: Path, capture: "Capture") -> dict[str, Content]:
-        reasons, files = dict(self.reasons), self.files(capture)
-        return {part: reasons.get(part) or read(root, name) for part, name in files.items()}
+        others = replace(capture, **{part: "" for part, _ in self.reasons})  # type: ignore[arg-type]
+        return super().fetch(root, others) | dict(self.reasons)
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,7 @@ from stages.datasets.raw_depth import raw_depth_format
 from stages.datasets.recordings import frames_of, in_record3d_export, is_recording
 from stages.errors import CaptureError
 from stages.formats import calibration
-from stages.formats.images import probe
+from stages.formats.images import decodable, probe
 from stages.formats.suffixes import suffix_of
 from stages.formats.tree import find_beside, read, walk
 
@@ -49,7 +49,7 @@ def is_depth_file(root: Path, name: str) -> bool:
     """Whether an image is depth by its header: one channel of more than 8 bits, or points."""
     if suffix_of(name) in (".npz", ".exr", ".pfm"):
         return True
-    info = attempt(probe, read(root, name))
+    info = attempt(probe, decodable(read(root, name)))
     return suffix_of(name) == ".npy" if isinstance(info, str) else info.kind in ("word", "float")
 
 

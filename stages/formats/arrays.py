@@ -7,11 +7,12 @@ import tokenize
 
 import numpy as np
 
-from stages.errors import CaptureError, RgbdError
+from stages.errors import CaptureError
+from stages.formats.extras import library
 from stages.formats.limits import check_size
 from stages.formats.tree import MAX_FILE_BYTES, TOO_LARGE
 
-_NPY, _EXR = b"\x93NUMPY", b"v/1\x01"
+_NPY, EXR_START = b"\x93NUMPY", b"v/1\x01"
 _PFM = re.compile(rb"P([Ff])\s+(\d{1,9})\s+(\d{1,9})\s+([-+]?)[\d.eE+-]+\r?\n")
 _BROKEN = (SyntaxError, ValueError, TypeError, EOFError, struct.error, tokenize.TokenError)
 _EXR_DEPTH = ("Z", "depth", "depth.Z", "Y")
@@ -25,7 +26,7 @@ def read_array(data: bytes | np.ndarray) -> np.ndarray | None:
             return _npy(data)
         if header := _PFM.match(head):
             return _pfm(data, header)
-        return _exr(bytes(data)) if head.startswith(_EXR) else None
+        return _exr(bytes(data)) if head.startswith(EXR_START) else None
     except _BROKEN as error:
         raise CaptureError(f"corrupt array: {error}") from error
 
@@ -56,20 +57,17 @@ def _pfm(data: bytes | np.ndarray, header: re.Match[bytes]) -> np.ndarray:
 
 
 def _exr(data: bytes) -> np.ndarray:
-    try:
-        import OpenEXR
-    except ImportError as error:
-        raise RgbdError("reading EXR files needs rgbd installed with its [exr] extra") from error
+    exr = library("exr")
     if data[5:6] > b"\x07":
         raise CaptureError("an EXR file of several parts, or a deep one, is not read")
     try:
-        with OpenEXR.File(io.BytesIO(data), header_only=True) as file:
+        with exr.File(io.BytesIO(data), header_only=True) as file:
             (left, top), (right, bottom) = (map(int, end) for end in file.header()["dataWindow"])
             count = len(file.header()["channels"])
         check_size(width := right - left + 1, height := bottom - top + 1)
         if 4 * width * height * count > MAX_FILE_BYTES:
             raise CaptureError(f"once expanded, it is {TOO_LARGE}")
-        with OpenEXR.File(io.BytesIO(data), separate_channels=True) as file:
+        with exr.File(io.BytesIO(data), separate_channels=True) as file:
             channels = {name: channel.pixels for name, channel in file.channels().items()}
     except (RuntimeError, LookupError) as error:
         raise CaptureError("corrupt image: it cannot be decoded") from error

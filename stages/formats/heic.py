@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from stages.errors import CaptureError
+from stages.formats.extras import library
 from stages.formats.limits import check_size
 
 
@@ -32,15 +33,11 @@ def decode_heic(data: bytes) -> np.ndarray:
 
 @contextmanager
 def _opened(data: bytes) -> Iterator[Any]:
-    cure = "convert it to JPEG or PNG"
+    heif = library("heic")
     try:
-        import pillow_heif
-    except ImportError as error:
-        raise CaptureError(f"HEIC needs rgbd installed with its [heic] extra; or {cure}") from error
-    try:
-        image = pillow_heif.open_heif(io.BytesIO(data))
+        image = heif.open_heif(io.BytesIO(data))
         check_size(*image.size)
         yield image
     except (ValueError, EOFError, SyntaxError, RuntimeError, OSError, IndexError) as error:
         why = " ".join(str(error).split())
-        raise CaptureError(f"this HEIC file cannot be read ({why}): {cure}") from error
+        raise CaptureError(f"this HEIC file cannot be read ({why}): convert it to JPEG") from error

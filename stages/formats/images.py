@@ -10,13 +10,15 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image
 
-from stages.errors import CaptureError
+from stages.errors import CaptureError, RgbdError
 from stages.formats import jpeg
-from stages.formats.arrays import read_array
+from stages.formats.arrays import EXR_START, read_array
 from stages.formats.depth_channels import depth_channel
+from stages.formats.extras import library
 from stages.formats.heic import decode_heic, heic_size, is_heic
 from stages.formats.limits import TOO_MANY_PIXELS, check_size
 from stages.formats.png import decode_differences
+from stages.formats.tree import Content
 from stages.geometry.infrared import stretched, without_dots
 
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "PPM", "WEBP", "AVIF")
@@ -38,6 +40,19 @@ class ImageInfo(NamedTuple):
     size: tuple[int, int]
     kind: str
     orientation: int = 1
+
+
+def decodable(content: Content) -> Content:
+    """The content, or else which library must be installed to decode it.
+
+    A file then counts as unread, so that the next run tries it again.
+    """
+    try:
+        if isinstance(content, bytes) and (content.startswith(EXR_START) or is_heic(content[:64])):
+            library("exr" if content.startswith(EXR_START) else "heic")
+    except RgbdError as error:
+        return str(error)
+    return content
 
 
 def probe(data: bytes) -> ImageInfo:
