@@ -66,13 +66,15 @@ class Aligner:
 
     def survey(self, rows: Iterable[Row]) -> None:
         """Settle how the camera is turned, from as few of its first frames as will show it."""
-        for row in islice(rows, 0 if self._mounting.settled else SURVEYED):
+        mounting, searched = self._mounting, 0
+        for row in islice(rows, 0 if mounting.settled else SURVEYED):
             if self._supplied(row) is None and _rotate_in(row) is None:
+                searched += 1
                 with suppress(CaptureError):
-                    self._mounting.learn(self._subject(frame_from_row(row)[0], self._mounting))
-            if self._mounting.settled:
+                    mounting.learn(self._subject(frame_from_row(row)[0], mounting))
+            if mounting.settled:
                 break
-        self._mounting.settle()
+        mounting.settle(searched)
 
     def step(self, given: Header) -> Step:
         usable, unmarked = given.facts["usable"], given.facts["colour_without_landmarks"]
@@ -154,6 +156,10 @@ class Aligner:
         faces = faces or mounting.search(self._search.thorough, frame, not mounting.settled)
         if not faces:
             raise CaptureError(f"no face found{self._advice(frame, mounting)}")
+        if not mounting.allows(faces[0]):
+            raise CaptureError(
+                f"the face is upright with `rotate={faces[0].rotation}`, not {mounting.given}"
+            )
         return faces
 
     def _advice(self, frame: Frame, mounting: Mounting) -> str:

@@ -3,33 +3,19 @@
 import logging
 from collections import Counter, deque
 from collections.abc import Callable
-from typing import NamedTuple
 
 from stages.errors import require_choice
 from stages.geometry.face import Face
 from stages.geometry.frame import ROTATIONS, Frame
+from stages.models.detection.search import BEYOND_DOUBT
 
 log = logging.getLogger(__name__)
 
-
-class Bars(NamedTuple):
-    """When other rotations are tried and taken. A face the wrong way up seldom scores over 0.7.
-
-    Attributes:
-        enough: The score in the camera's own rotation at which no other is tried.
-        needed: The least score at which another is taken.
-        margin: By which it must also beat the camera's own.
-        period: A stream that shows no face is tried in the others once in this many searches.
-    """
-
-    enough: float
-    needed: float
-    margin: float
-    period: int
-
-
-UNSETTLED, SETTLED = Bars(0.8, 0.7, 0.05, 8), Bars(0.7, 0.75, 0.15, 64)
+NEEDED, MARGIN = 0.72, 0.06
+"""The least score of another rotation, and by how much it must beat the camera's own."""
 VOTES_NEEDED, VOTES_KEPT = 3, 5
+UNSETTLED_PERIOD, SETTLED_PERIOD = 8, 64
+"""A stream is tried the other ways up at least once in this many searches."""
 
 Search = Callable[[Frame], list[Face]]
 
@@ -38,7 +24,7 @@ class Mounting:
     """One camera's rotation. A frame whose faces are doubtful is also tried the other ways up.
 
     Attributes:
-        given: The user's rotation, which is then the only one tried.
+        given: The user's rotation. A face that is clearly another way up is then not to be used.
         rotation: Degrees clockwise that turn the camera's frames upright, as far as is known.
         settled: Whether enough faces have shown that.
     """
@@ -51,51 +37,58 @@ class Mounting:
         self._watched = 0
         self._votes: deque[int] = deque(maxlen=VOTES_KEPT)
 
-    @property
-    def _bars(self) -> Bars:
-        return SETTLED if self.settled else UNSETTLED
-
     def search(self, search: Search, frame: Frame, persist: bool) -> list[Face]:
         """The faces that a search of upright frames finds, in the frame as it is given.
 
-        Unless it is to `persist`, a frame that shows nothing at all is tried one way only.
+        Unless it is to `persist`, only a doubtful face before an unsettled camera gets other tries.
         """
 
         def turned(rotation: int) -> list[Face]:
             return [face.as_given(frame, rotation) for face in search(frame.turned(rotation))]
 
         own = turned(self.rotation)
-        enough, needed, margin, _ = self._bars
-        if self.given is not None or _best(own) >= enough or not (own or persist):
+        if _best(own) >= BEYOND_DOUBT or not (persist or (own and not self.settled)):
             return own
         other = max((turned(one) for one in ROTATIONS if one != self.rotation), key=_best)
-        return other if _best(other) >= max(_best(own) + margin, needed) else own
+        needed = BEYOND_DOUBT if own and self.settled else NEEDED
+        return other if _best(other) >= max(_best(own) + MARGIN, needed) else own
 
     def watch(self, search: Search, frame: Frame) -> list[Face]:
         """Search a frame of a stream and learn from it. Only now and then does it persist."""
-        faces = self.search(search, frame, persist=self._watched % self._bars.period == 0)
+        period = SETTLED_PERIOD if self.settled else UNSETTLED_PERIOD
+        faces = self.search(search, frame, persist=self._watched % period == 0)
         self._watched += 1
         self.learn(faces)
-        return faces
+        return [face for face in faces if self.allows(face)]
+
+    def allows(self, face: Face) -> bool:
+        """Whether a face is the way up that the user gave, if any."""
+        return self.given in (None, face.rotation)
 
     def learn(self, faces: list[Face]) -> None:
         """Count the vote of one frame's faces."""
-        if self.given is None and _best(faces) >= UNSETTLED.needed:
+        if self.given is None and _best(faces) >= NEEDED:
             self._votes.append(faces[0].rotation)
             (rotation, votes), *_ = Counter(self._votes).most_common()
             self.rotation, self.settled = rotation, votes >= VOTES_NEEDED
             if self.settled:
-                self.settle()
+                self._announce()
 
-    def settle(self) -> None:
-        """Take the rotation that leads as the camera's, and say so if that is news."""
+    def settle(self, frames: int) -> None:
+        """Stop learning after this many frames. A stray vote among many does not turn a camera."""
+        if not self.settled and 3 * self._votes.count(self.rotation) < frames:
+            self.rotation = 0
+        self.settled = True
+        self._announce()
+
+    def _announce(self) -> None:
         if self.rotation != self._announced:
             log.warning(
                 "the camera is turned: its frames are rotated by %d degrees clockwise. "
                 "`rotate` overrides that",
                 self.rotation,
             )
-        self.settled, self._announced = True, self.rotation
+        self._announced = self.rotation
 
 
 def _best(faces: list[Face]) -> float:

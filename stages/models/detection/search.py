@@ -6,7 +6,7 @@ where the detector has doubts, and first of all in a dim picture.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,6 +17,10 @@ from stages.models.depth.finder import DepthFinder
 from stages.models.detection.looks import WINDOW, Look, Picture, is_dim
 from stages.models.runtime.sessions import OnnxModel
 
+BEYOND_DOUBT = 0.77
+"""A face the wrong way up seldom scores this. In good light, depth is then not asked."""
+UNCONFIRMED = 0.06
+"""Taken off the score of a face that depth shows and the picture does not: it may be a shoulder."""
 CLEAR = 0.65
 """Colour or depth alone is believed at this score. Below it, the other must agree."""
 LIKELY = 0.5
@@ -156,7 +160,7 @@ class _Scene:
         face = look.face
         if not face or abs(face.roll) > MOST_ROLL:
             return None
-        if face.score >= CLEAR and not look.poor:
+        if face.score >= BEYOND_DOUBT and not look.poor:
             return face
         if not (self.frame.metric and self.frame.distance_at(face.centre, face.side / 4)):
             return face if face.score >= LIKELY else None
@@ -172,5 +176,6 @@ def _joined(look: Look, in_depth: Face | None) -> Face | None:
             share = DEPTH_SHARE if look.poor or seen.score < LIKELY else 0
             landmarks = seen.landmarks + share * (in_depth.landmarks - seen.landmarks)
             return Face(seen.box, landmarks, max(seen.score, in_depth.score))
+    in_depth = in_depth and replace(in_depth, score=in_depth.score - UNCONFIRMED)
     clear = (f for f in (seen, in_depth) if f and f.score >= CLEAR and abs(f.roll) <= MOST_ROLL)
     return max(clear, key=lambda face: face.score, default=None)
