@@ -3,6 +3,9 @@
 HDF5 lets a file start with a user block that its readers skip. Ours holds two lines of text:
 the format version with checksums, and the header as JSON. So a shard can be identified without
 reading its data, and is checked whole before HDF5 parses any of it. See docs/shards.md.
+
+Columns go through h5py's low-level calls. Most are small, and its usual objects would take as long
+again, with the interpreter lock held.
 """
 
 import io
@@ -15,6 +18,7 @@ from typing import Any, TypedDict
 
 import h5py
 import numpy as np
+from h5py import h5d, h5p, h5s, h5t
 
 from stages.core.files import replacing
 from stages.core.hashing import digest
@@ -119,7 +123,7 @@ class Shard:
             raise _damaged(self.path)
         with h5py.File(io.BytesIO(content), "r") as file:
             names = json.loads(file.attrs["columns"])
-            return {name: _decoded(file[name][()]) for name in names if wanted(name)}
+            return {name: _read_column(file, name) for name in names if wanted(name)}
 
     def row(self, index: int) -> Row:
         """One row, for readers that jump about. This skips the checksum: `read` once before."""
@@ -138,8 +142,7 @@ def write_shard(path: Path, header: Header, table: Table) -> Shard:
         file.attrs["format_version"] = FORMAT_VERSION
         file.attrs["provenance"] = json.dumps(described)
         file.attrs["columns"] = json.dumps(list(table))
-        for name, column in table.items():
-            file.create_dataset(name, data=_encoded(column), track_times=False)
+        _write_columns(file, table)
     data = buffer.getbuffer()[offset:]
     checksum = digest(data)
     line = json.dumps(described | {"data": [offset, len(data), checksum]}).encode()
@@ -148,6 +151,25 @@ def write_shard(path: Path, header: Header, table: Table) -> Shard:
         out.write(block.ljust(offset, b"\0"))
         out.write(data)
     return Shard(path, header, offset, checksum)
+
+
+def _read_column(file: h5py.File, name: str) -> np.ndarray:
+    dataset = h5d.open(file.id, name.encode())
+    column = np.empty(dataset.shape, dataset.dtype)
+    dataset.read(h5s.ALL, h5s.ALL, column)
+    return _decoded(column)
+
+
+def _write_columns(file: h5py.File, table: Table) -> None:
+    link, creation = h5p.create(h5p.LINK_CREATE), h5p.create(h5p.DATASET_CREATE)
+    link.set_create_intermediate_group(True)
+    link.set_char_encoding(h5t.CSET_UTF8)
+    creation.set_obj_track_times(False)
+    for name, column in table.items():
+        data = np.ascontiguousarray(_encoded(column))
+        kind, space = h5t.py_create(data.dtype, logical=True), h5s.create_simple(data.shape)
+        dataset = h5d.create(file.id, name.encode(), kind, space, creation, link)
+        dataset.write(h5s.ALL, h5s.ALL, data)
 
 
 def _encoded(column: np.ndarray) -> np.ndarray:
