@@ -9,7 +9,6 @@ import numpy as np
 from stages.core.hashing import digest
 from stages.core.table import AUGMENTED, Row, Table, from_rows, rows_of, take
 from stages.errors import RgbdError, UsageError
-from stages.geometry.projective import warp_crop
 from stages.models.networks.config import validated
 from stages.protocols.splits import load_protocol
 from stages.settings import Settings
@@ -23,7 +22,7 @@ from stages.shards.stream import Source, Stream
 from stages.training.augmentation import SOURCE, Augmentation
 from stages.training.rows import folds_of, is_augmented, read_labels, rows_by_shard
 
-VERSION = 1
+VERSION = 2
 SHARD_ROWS = 256
 
 
@@ -53,7 +52,8 @@ def augment(
     if augmentation.factor < 2:
         raise UsageError("`factor` counts the original, so it must be 2 or more")
     rule = load_protocol(protocol)
-    step = Step("augment", VERSION, asdict(augmentation) | {"protocol": rule.name}, seed=seed)
+    rows_from = {"protocol": rule.name, "definition": rule.digest, "fold": fold}
+    step = Step("augment", VERSION, asdict(augmentation) | rows_from, seed=seed)
 
     def copy_rows(task: Path | tuple[Shard, np.ndarray]) -> Shard | Path:
         if isinstance(task, Path):
@@ -96,7 +96,7 @@ def augment(
 
 
 def _copy(row: Row, number: int, augmentation: Augmentation, seed: int) -> Row:
-    crop = warp_crop(crop_from_row(row), augmentation.draw(row["key"], number, seed))
+    crop = augmentation.apply(crop_from_row(row), row["key"], number, seed)
     labels = {
         "id": f"{row['id']}~{number}",
         "role": AUGMENTED,

@@ -11,15 +11,15 @@ from typing import Any
 from stages.core.outputs import Output, OutputKind
 from stages.errors import ModelError, UsageError
 from stages.models.networks.checkpoint import Checkpoint
-from stages.models.networks.config import Method
 from stages.protocols.splits import load_protocol
 from stages.settings import Settings
+from stages.shards.file import Shard
 from stages.shards.lock import working_in
 from stages.shards.sets import CHECKPOINT_SUFFIX, ShardSet
 from stages.shards.stream import FileGenerator, Source, Stream
 from stages.training.augmentation import Augmentation, Preset
 from stages.training.job import Job, is_finished
-from stages.training.recipe import Size, make_recipe
+from stages.training.recipe import Recipe, Size, make_recipe
 from stages.training.rows import folds_of, is_augmented, read_labels, select
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 def train(
     crops: Source,
-    method: Method = "attention",
+    method: str = "attention",
     protocol: str = "manifest",
     *,
     preset: Preset = "paper",
@@ -48,9 +48,11 @@ def train(
     Args:
         crops: The whole output of `align` or `augment`.
         method: Uppal et al.'s `attention`, or Zhang et al.'s `complementary` or `common`;
-            `embedder` fine-tunes the shipped depth model.
+            `embedder` fine-tunes the shipped depth model. `FILE.py:CLASS` runs that file, and
+            trains its fusion on the pretrained streams.
         protocol: Which captures are for training.
-        preset: For `attention`: the `paper`'s network, or that of its `authors-code`.
+        preset: The `paper`'s network; for `attention`, that of its `authors-code`; or the paper's
+            method on the `pretrained` default models.
         size: `small` keeps the structure, at a size for a CPU.
         options: Changes to those defaults, such as `{"backbone": "resnet18", "epochs": 5}`:
             `weights`, or any field of NetworkConfig, Schedule or Augmentation.
@@ -60,19 +62,22 @@ def train(
         overwrite: Replace another file at `out`.
     """
     settings = settings or Settings()
-    recipe, rule = make_recipe(method, preset, size, options), load_protocol(protocol)
+    recipe, rule = (
+        make_recipe(method, preset, size, options, settings.pack),
+        load_protocol(protocol),
+    )
     if out and Path(out).suffix != CHECKPOINT_SUFFIX:
         raise UsageError(f"`out` must name a {CHECKPOINT_SUFFIX} file")
 
-    own_warps = Augmentation.of(preset, options or {}) != Augmentation.of(preset, {})
+    own_warps = Augmentation.of(recipe.preset, options or {}) != Augmentation.of(recipe.preset, {})
 
     def production() -> FileGenerator:
-        from stages.training.fit import estimate_seconds, fit
+        from stages.training.fit import fit
         from stages.training.ranks import joined
 
         with joined(settings.device) as ranks, working_in(settings.work):
             source = Stream.of(crops).finish().require("crops") if ranks.leads else ShardSet(())
-            files = ranks.share([str(shard.path) for shard in source.shards])
+            files = ranks.share([str(shard.path) for shard in _suited(source.shards, recipe)])
             source = replace(source, files=tuple(map(Path, files)))
             labels = read_labels(source)
             on_cpu = ranks.device.type == "cpu"
@@ -88,13 +93,8 @@ def train(
             paths = [job.path(settings.work) for job in jobs]
             copies = _copies(Path(out), jobs, paths, overwrite) if out and ranks.leads else {}
             due = ranks.share([ranks.leads and not is_finished(path) for path in paths])
-            if any(due) and on_cpu and size == "full" and method != "embedder" and ranks.leads:
-                seconds = estimate_seconds(jobs[0], settings) * sum(due) / ranks.count
-                log.warning(
-                    'the full size will take about %s on this CPU; `size="small"` takes minutes at '
-                    "most, and a GPU is far quicker",
-                    _duration(seconds),
-                )
+            if any(due) and ranks.leads:
+                _announce(jobs[0], sum(due) / ranks.count, settings)
             for job, path, needed in zip(jobs, paths, due, strict=True):
                 if needed:
                     fit(job, path, ranks, settings)
@@ -110,6 +110,41 @@ def train(
             return [replace(source, files=(*paths, *originals)).save(paths[0].parent)]
 
     return Stream(production())
+
+
+def _suited(shards: list[Shard], recipe: Recipe) -> list[Shard]:
+    """The shards, less copies with the papers' warps if those would mislead the streams."""
+    unsuited = [
+        shard
+        for shard in filter(is_augmented, shards)
+        if recipe.config.pretrained and shard.header.history[-1].options["preset"] != "pretrained"
+    ]
+    if unsuited:
+        log.warning('augment ran without `preset="pretrained"`, so train makes its own copies')
+    return [shard for shard in shards if shard not in unsuited]
+
+
+def _announce(job: Job, runs: float, settings: Settings) -> None:
+    """Say what a user should know before this many runs of a job, one after the other."""
+    from stages.training.fit import estimate_seconds
+    from stages.training.journal import duration
+
+    recipe = job.recipe
+    if recipe.licence:
+        log.info(recipe.licence)
+    if recipe.config.pretrained or recipe.method == "embedder":
+        return
+    if recipe.initial_weights.know_no_faces and recipe.method != "common":
+        log.warning(
+            "this network starts from no face weights, unlike the paper's; "
+            '`preset="pretrained"` starts from models that know faces'
+        )
+    if recipe.size == "full" and job.precision == "float32":
+        log.warning(
+            'the full size will take about %s on this CPU; `size="small"` takes minutes at most, '
+            "and a GPU is far quicker",
+            duration(estimate_seconds(job, settings) * runs),
+        )
 
 
 def _copies(out: Path, jobs: list[Job], paths: list[Path], overwrite: bool) -> dict[Path, Output]:
@@ -128,10 +163,3 @@ def _has_key(key: str, file: Path) -> bool:
         return Checkpoint.open(file).key == key
     except ModelError:
         return False
-
-
-def _duration(seconds: float) -> str:
-    for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
-        if seconds >= 2 * length:
-            return f"{seconds / length:.0f} {unit}"
-    return f"{max(seconds, 2):.0f} seconds"

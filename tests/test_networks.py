@@ -104,7 +104,7 @@ def test_a_blstm_reads_the_whole_sequence_both_ways():
 def test_equations_4_to_7_by_hand():
     network = small("attention")
     network.map_attention = MapAttention(NetworkConfig(map_attention="dense"), 2, 4)
-    network.spatial_attention = SpatialAttention(NetworkConfig(), 2)
+    network.spatial_attention = SpatialAttention(NetworkConfig(), 4)
     with torch.no_grad():
         network.map_attention.dense.weight.zero_()
         network.map_attention.dense.bias.copy_(torch.tensor([0, math.log(3)]))  # 1/2 and 3/4
@@ -113,13 +113,16 @@ def test_equations_4_to_7_by_hand():
     after_equation_4 = np.array([[[1, 0], [4, 2]], [[3, 0], [0, 6]]])
     # The means are 2, 0, 2, 4 and the maxima 3, 0, 4, 6; theta is twice the one less the other.
     weights = sigmoid(np.array([[1.0, 0], [0, 2]]))
-    attended, spatial = network.attend(maps)
+    by_map, spatial = network.attend(maps)
     assert array(spatial)[0, 0] == pytest.approx(weights)
-    assert array(attended)[0] == pytest.approx(after_equation_4 * weights)
+    assert array(by_map * maps)[0] == pytest.approx(after_equation_4)
+    network.head, network.classifier = nn.Flatten(), nn.Identity()
+    attended = network.decide([maps]).channels["embedding"]
+    assert array(attended)[0] == pytest.approx((after_equation_4 * weights).ravel())
 
 
 def test_the_codes_dense_spatial_gate_is_a_softmax_of_the_maxima():
-    attention = SpatialAttention(NetworkConfig(spatial_attention="dense-max"), 2)
+    attention = SpatialAttention(NetworkConfig(spatial_attention="dense-max"), 4)
     with torch.no_grad():
         attention.layer[1].weight.copy_(torch.eye(4))
         attention.layer[1].bias.zero_()

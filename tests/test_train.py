@@ -441,8 +441,8 @@ def test_float32_on_a_gpu_is_not_tf32(half):
 
 def test_attention_maps_cover_the_face(stored, trained):
     crops = [crop_from_row(row) for row in rows_of(stored["crops"].read())[:2]]
-    faces, weights = attention_maps(trained.files[0], crops)
-    assert (faces.shape, weights.shape) == ((2, 56, 56, 3), (2, 7, 7))
+    faces, weights, depths = attention_maps(trained.files[0], crops)
+    assert (faces.shape, depths.shape, weights.shape) == ((2, 56, 56, 3), (2, 56, 56), (2, 7, 7))
     assert 0 < weights.min() < weights.max() < 1
 
 

@@ -1,5 +1,6 @@
 """`rgbd augment`"""
 
+from functools import partial
 from typing import Annotated, Literal
 
 from typer import Context, Option
@@ -11,17 +12,27 @@ PIPED = True
 EXAMPLE = "rgbd augment crops.txt --protocol curtin-pose | rgbd train --protocol curtin-pose"
 
 Preset = Annotated[
-    Literal["paper", "authors-code"],
-    Option(help="Follow Uppal et al.'s paper, or their released code, where the two differ."),
+    Literal["paper", "authors-code", "pretrained"],
+    Option(
+        help="Follow the paper; or Uppal et al.'s released code; or put the paper's method on the "
+        "pretrained default models, which is quick and the most accurate."
+    ),
 ]
+_copies = partial(Option, rich_help_panel="Augmentation")
 Factor = Annotated[
     int | None,
-    Option(help="Versions of each capture, itself included. Default: 4; authors-code, 5."),
+    _copies(help="Versions of each capture, itself included. Default: 4; pretrained, up to 24."),
 ]
-Rotation = Annotated[float | None, Option(help="Degrees either way. Default: 30.")]
-Shear = Annotated[float | None, Option(help="Degrees either way. Default: 16.")]
-Perspective = Annotated[float | None, Option(help="Default: 0.5, for 50 to 150%.")]
-Mirror = Annotated[bool | None, Option(help="Mirror some copies. Default: yes.")]
+Rotation = Annotated[float | None, _copies(help="Degrees either way. Default: 30.")]
+Shear = Annotated[float | None, _copies(help="Degrees either way. Default: 16.")]
+Perspective = Annotated[float | None, _copies(help="Default: 0.5, for 50 to 150%.")]
+Mirror = Annotated[bool | None, _copies(help="Mirror some copies. Default: yes.")]
+Faults = Annotated[
+    float | None,
+    _copies(
+        help="Share of copies with darkness, blur, masks or holes. Default: 0; pretrained, 0.5."
+    ),
+]
 
 
 def command(
@@ -35,6 +46,7 @@ def command(
     shear: Shear = None,
     perspective: Perspective = None,
     mirror: Mirror = None,
+    faults: Faults = None,
     seed: options.Seed = 0,
     work: options.Work = WORK,
     jobs: options.Jobs = 0,

@@ -25,6 +25,9 @@ def command(
     depth_model: Annotated[
         str | None, Option(help="The same choices, for the depth channel alone.")
     ] = None,
+    pixel_mean: options.PixelMean = None,
+    pixel_std: options.PixelStd = None,
+    channel_order: options.ChannelOrder = None,
     pack: options.Pack = PACK,
     device: options.Device = "auto",
     precision: Annotated[
@@ -40,7 +43,15 @@ def command(
 
     crops = context.obj.receive(inputs, no_input)
     settings = Settings(
-        work=work, pack=pack, device=device, precision=precision, jobs=jobs, scheduler=scheduler
+        work=work,
+        pack=pack,
+        device=device,
+        precision=precision,
+        jobs=jobs,
+        scheduler=scheduler,
+        pixel_mean=pixel_mean,
+        pixel_std=pixel_std,
+        channel_order=channel_order,
     )
     embeddings = extract(
         crops, model=model or "default", depth_model=depth_model, settings=settings

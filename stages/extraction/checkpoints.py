@@ -9,7 +9,8 @@ import numpy as np
 from stages.core.parallel import Lazy
 from stages.core.table import MODALITIES, Table, rows_of
 from stages.errors import UsageError
-from stages.extraction import VERSION
+from stages.extraction import DEPTH_TEMPLATE, VERSION
+from stages.models.depth.weights import template_sha256
 from stages.models.networks.checkpoint import Checkpoint
 from stages.models.runtime.device import choose_torch_gpu
 from stages.settings import Settings
@@ -58,7 +59,10 @@ class CheckpointExtractor:
                 raise UsageError(
                     f'{one.path} needs what it was trained on: align with `crop="{one.crop}"`'
                 )
-        device, allowed = settings.device, settings.precision == "auto"
+        device, allowed = (
+            settings.device,
+            settings.precision == "auto" and one.config.method != "own",
+        )
         self._half = allowed and choose_torch_gpu(device) is not None
         self._networks = {
             fold: Lazy(partial(_load, checkpoint, device, self._half))
@@ -68,16 +72,16 @@ class CheckpointExtractor:
     def step(self, given: Header) -> Step:
         config = self._first.config
         options: dict[str, Any] = {
-            "channels": dict.fromkeys(self._channels, config.method),
+            "channels": dict.fromkeys(self._channels, self._first.training["method"]),
             "modalities": self._channels,
             "precision": "float16" if self._half else "float32",
             "training": self._first.training,
         }
-        if len(self._channels) == 1 or config.method == "attention":
+        if len(self._channels) == 1 or config.method in ("attention", "own"):
             # A name cannot prove that a checkpoint from elsewhere knows these very people.
             mains = [name for name in self._channels if self._by_fold or name != CLASSIFIER]
             options["main"] = mains[0]
-        if config.method in ("complementary", "common"):
+        if config.method in ("complementary", "common") and not config.pretrained:
             options |= {"score": "pearson", "shared_space": config.method == "common"}
         if CLASSIFIER in self._channels:
             classes = {str(fold or "all"): one.subjects for fold, one in self._checkpoints.items()}
@@ -86,6 +90,8 @@ class CheckpointExtractor:
             "checkpoint" if fold is None else f"fold{fold}": one.sha256
             for fold, one in self._checkpoints.items()
         }
+        if config.height_maps:
+            weights[DEPTH_TEMPLATE] = template_sha256()
         return Step("extract", VERSION, options, weights)
 
     def compute(self, rows: Table) -> Table:
@@ -105,7 +111,7 @@ class CheckpointExtractor:
             for channel, modality in self._channels.items():
                 column = np.full((len(crops), outputs[channel].shape[1]), np.nan, np.float32)
                 column[usable] = outputs[channel]
-                column[~has[modality]] = np.nan
+                column[~has[modality] | ~column.any(axis=1)] = np.nan
                 table[embedding_column(channel, fold)] = column
         return table
 

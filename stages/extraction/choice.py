@@ -6,6 +6,7 @@ from pathlib import Path
 from stages.errors import UsageError
 from stages.extraction.checkpoints import CheckpointExtractor
 from stages.extraction.embedders import EmbedderExtractor
+from stages.models.embedders.registry import require_users_model
 from stages.models.networks.checkpoint import Checkpoint
 from stages.settings import Settings
 from stages.shards.file import Header
@@ -30,6 +31,7 @@ def choose_extractor(
         crops: The header of a shard of the input, if that is a dataset.
     """
     names = [str(model)] if isinstance(model, str | Path) else [str(name) for name in model]
+    require_users_model(settings, [*names, str(depth_model or "")])
     by_fold = len(names) > 1
     if piped and names == ["default"]:
         names, by_fold = [str(path) for path in piped], True

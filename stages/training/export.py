@@ -4,21 +4,14 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-import numpy as np
 import onnx
-import torch
-from torch import Tensor, nn
 
 from stages.core.outputs import Output, OutputKind
-from stages.errors import ModelError, UsageError
+from stages.errors import UsageError
 from stages.models.networks.checkpoint import Checkpoint
-from stages.models.networks.inputs import example_inputs
+from stages.models.networks.exported import GRAPH, to_onnx
 from stages.models.networks.methods import restore_network
-from stages.models.networks.network import Network
-from stages.models.runtime.imports import import_onnxruntime
-from stages.models.runtime.tracing import trace
 
-TOLERANCE = 1e-3
 EXPORT = OutputKind("an export", private=True)  # Its classifier holds a vector for each person.
 
 
@@ -26,53 +19,27 @@ def export(checkpoint: Path | str, out: Path | str, *, overwrite: bool = False) 
     """Write a checkpoint as ONNX.
 
     Its inputs, `rgb` and `depth`, are what `stages.models.networks.inputs.cut_inputs` gives, for
-    any number of captures. It has one output for each channel, and its metadata holds the config
-    and the classes.
+    any number of captures. It has one output for each channel, and its metadata holds the config,
+    the classes and any licence that applies.
 
     Returns:
         The largest difference between onnxruntime's outputs and torch's, as a share of the
-        largest output, on a batch of another size than the one that was traced.
+        largest output. It is 0 for a user's own network, which is stored and run as ONNX.
     """
     if Path(out).suffix.lower() != ".onnx":
         raise UsageError("`out` must name an .onnx file")
     output = Output(out, EXPORT, overwrite=overwrite)
     stored = Checkpoint.open(checkpoint)
-    config = stored.config
-    module = _Channels(restore_network(stored, stored.read()[0])).eval()
-    examples = zip(config.modalities, example_inputs(config, 1), strict=True)
-    inputs = {name: torch.from_numpy(example) for name, example in examples}
-    model = trace(module, inputs, [f"channel_{name}" for name in config.channels])
-    about = {"design": asdict(config), "subjects": stored.subjects, "crop": stored.crop}
-    onnx.helper.set_model_props(model, {"rgbd": json.dumps(about), "checkpoint": stored.sha256})
-    content = model.SerializeToString()
-    difference = _difference(module, content)
-    if not difference <= TOLERANCE:
-        raise ModelError(f"the ONNX model differs from torch by {difference:.1e}: not written")
-    output.write(content)
+    weights = stored.read()[0]
+    if stored.config.method == "own":
+        content, difference = weights[GRAPH].tobytes(), 0.0
+    else:
+        content, difference = to_onnx(restore_network(stored, weights))
+    model = onnx.load_from_string(content)
+    described = {"design": asdict(stored.config), "subjects": stored.subjects, "crop": stored.crop}
+    properties = {"rgbd": json.dumps(described), "checkpoint": stored.sha256}
+    if "licence" in stored.training:
+        properties["licence"] = stored.training["licence"]
+    onnx.helper.set_model_props(model, properties)
+    output.write(model.SerializeToString())
     return difference
-
-
-class _Channels(nn.Module):
-    """A network with one argument for each modality and one result for each channel."""
-
-    def __init__(self, network: Network) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, *inputs: Tensor) -> list[Tensor]:
-        channels = self.network(inputs).channels
-        return [channels[name] for name in self.network.config.channels]
-
-
-def _difference(module: _Channels, content: bytes) -> float:
-    config = module.network.config
-    inputs = example_inputs(config, 3)
-    session = import_onnxruntime().InferenceSession(content, providers=["CPUExecutionProvider"])
-    found = session.run(None, dict(zip(config.modalities, inputs, strict=True)))
-    with torch.inference_mode():
-        wanted = [one.numpy() for one in module(*map(torch.from_numpy, inputs))]
-    shares = [
-        np.abs(one - other).max() / max(np.abs(other).max(), 1e-12)
-        for one, other in zip(found, wanted, strict=True)
-    ]
-    return float(np.max(shares))

@@ -5,6 +5,7 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,19 +15,27 @@ from torch.nn.functional import normalize
 from stages.errors import RgbdError
 from stages.models.networks.checkpoint import Record, write_checkpoint
 from stages.models.networks.devices import half_precision, moved, staged
-from stages.models.networks.embedder import EmbedderNetwork
+from stages.models.networks.exported import GRAPH, to_onnx
 from stages.models.networks.inputs import example_inputs
 from stages.models.networks.methods import build_network
-from stages.models.networks.network import Network
-from stages.models.networks.weights import load_initial_weights
+from stages.models.networks.network import Classifier, Network
+from stages.models.networks.weights import load_initial_weights, read_colour_model
 from stages.settings import Settings
 from stages.training.augmentation import Augmentation
+from stages.training.features import frozen_features
 from stages.training.job import UNWARPED, Job
 from stages.training.journal import Journal, describe_epoch
 from stages.training.loop import Loop
 from stages.training.ranks import Ranks
 from stages.training.recipe import Recipe
-from stages.training.samples import CropSamples, FixedSamples, Samples, in_order
+from stages.training.samples import (
+    CropSamples,
+    FixedSamples,
+    LazyRows,
+    Samples,
+    WholeCropSamples,
+    in_order,
+)
 from stages.training.schedule import Schedule
 
 log = logging.getLogger(__name__)
@@ -38,17 +47,20 @@ def fit(job: Job, path: Path, ranks: Ranks, settings: Settings) -> None:
     """Train, or go on training, and write the checkpoint at `path`."""
     recipe, selection = job.recipe, job.selection
     with _torch_for(job, settings):
-        network = build_network(recipe.config, len(selection.subjects))
-        seen = load_initial_weights(network, recipe.initial_weights)
-        loop = make_loop(job, network.to(ranks.device), ranks, path.parent, settings)
+        network, seen = _initial_network(job)
+        loop = _make_loop(job, network.to(ranks.device), ranks, path.parent, settings)
         journal = Journal(loop, path)
         journal.resume()
         ranks.share(None)  # All have read the state before the leader may replace it.
         if ranks.leads:
             log.info(_opening(job, loop))
         loop.run(journal.update if ranks.leads else lambda: None)
-    if not ranks.leads:
-        return
+        if not ranks.leads:
+            return
+        weights = loop.final_weights()
+        if recipe.code:
+            network.cpu().load_state_dict({k: torch.tensor(v) for k, v in weights.items()})
+            weights[GRAPH] = np.frombuffer(to_onnx(network)[0], np.uint8)
     progress = loop.progress
     record = Record(
         key=path.stem,
@@ -65,71 +77,100 @@ def fit(job: Job, path: Path, ranks: Ranks, settings: Settings) -> None:
     used = {"trained": selection.captures, "validated": selection.validation}
     seen = {use: {*seen.get(use, ()), *job.labels["digest"][rows]} for use, rows in used.items()}
     journal.write_curve()
-    write_checkpoint(path, record, loop.final_weights(), seen)
+    write_checkpoint(path, record, weights, seen)
     journal.discard_state()
     log.info("kept %s", describe_epoch(progress.curve[progress.best]))
 
 
-def make_loop(job: Job, network: Network, ranks: Ranks, folder: Path, settings: Settings) -> Loop:
+def _initial_network(job: Job) -> tuple[Network, dict[str, set[str]]]:
+    """The network before training, and the captures that its weights have seen."""
+    recipe = job.recipe
+    colour_model = read_colour_model(recipe.initial_weights)
+    network = build_network(recipe.config, len(job.selection.subjects), colour_model, recipe.code)
+    seen = load_initial_weights(network, recipe.initial_weights)
+    if recipe.code:  # It is to be stored as ONNX, and should fail now if it cannot be.
+        to_onnx(network)
+        network.train()
+    return network, seen
+
+
+def _make_loop(job: Job, network: Network, ranks: Ranks, folder: Path, settings: Settings) -> Loop:
     """Read the job's rows into scratch files in `folder`, and set up the loop on them."""
     config, schedule, workers = job.recipe.config, job.recipe.schedule, settings.workers
     network.trunks.requires_grad_(not schedule.freeze)
 
-    @torch.no_grad()
-    def encode(inputs: list[np.ndarray]) -> list[np.ndarray]:
-        with half_precision(ranks.device):
-            encoded = network.encode(moved(staged(inputs, ranks.device), ranks.device))
-        return [one.cpu().numpy() for one in encoded]
-
     def samples_of(rows: np.ndarray, augmentation: Augmentation) -> Samples:
         classes = np.searchsorted(job.selection.subjects, job.labels["subject"][rows])
-        cut = CropSamples(job.crops, rows, classes, config, augmentation, job.seed, folder, workers)
+        common = classes, config, augmentation, job.seed
+        cut: Samples
+        if config.pretrained or augmentation.faults:
+            cut = WholeCropSamples(LazyRows(job.crops, rows), *common)
+        else:
+            cut = CropSamples(job.crops, rows, *common, folder, workers)
         if not schedule.freeze:
             return cut
-        network.trunks.eval()
-        return FixedSamples.computed(cut, encode, schedule.batch_size, folder)
+        return frozen_features(job, network, cut, rows, augmentation, settings)
 
     held = job.selection.validation
     validation = samples_of(held, UNWARPED) if len(held) else None
     samples = samples_of(job.rows, job.on_the_fly)
-    if isinstance(network, EmbedderNetwork):
-        _start_classes_at_their_means(network, samples, schedule, ranks.device)
-    return Loop(
-        network, schedule, samples, validation, job.seed, ranks, loaders_for(ranks.device, settings)
-    )
+    if network.starts_at_means:
+        start_classes_at_their_means(network, samples, schedule, ranks.device)
+    loaders = loaders_for(ranks.device, settings)
+    return Loop(network, schedule, samples, validation, job.seed, ranks, loaders)
 
 
 @torch.no_grad()
-def _start_classes_at_their_means(
-    network: EmbedderNetwork, samples: Samples, schedule: Schedule, device: torch.device
+def start_classes_at_their_means(
+    network: Network, samples: Samples, schedule: Schedule, device: torch.device
 ) -> None:
     """A random classifier would drag a trained embedding towards its own random directions."""
-    means = torch.zeros(network.classifier.weight.shape)
+    sums = {one: 0 * one.weight for one in network.modules() if isinstance(one, Classifier)}
+
+    def add(classifier: Classifier, given: tuple[torch.Tensor]) -> None:
+        sums[classifier].index_add_(0, labels, normalize(given[0].float()))
+
+    hooks = [classifier.register_forward_pre_hook(add) for classifier in sums]
+    network.eval()
     for indices in in_order(len(samples.labels), schedule.batch_size):
-        inputs = moved(staged(samples.batch(indices, 0), device), device)
+        batch = [*samples.batch(indices, 0), samples.labels[indices]]
+        *inputs, labels = moved(staged(batch, device), device)
         with half_precision(device):
-            embeddings = network(inputs, encoded=schedule.freeze).channels["depth"]
-        labels = torch.from_numpy(samples.labels[indices])
-        means.index_add_(0, labels, normalize(embeddings.float()).cpu())
-    network.classifier.weight.copy_(normalize(means))
+            network(inputs, encoded=schedule.freeze)
+    network.train()
+    for (classifier, total), hook in zip(sums.items(), hooks, strict=True):
+        classifier.weight.copy_(normalize(total))
+        hook.remove()
 
 
 def estimate_seconds(job: Job, settings: Settings) -> float:
-    """How long a job would take on this CPU, from timing its two halves on a few samples."""
-    config, schedule = job.recipe.config, job.recipe.schedule
-    with _torch_for(job, settings), torch.no_grad():
-        network = build_network(config, len(job.selection.subjects)).eval()
-        inputs = staged(example_inputs(config, 1), torch.device("cpu"))
-        network(inputs)  # The first call also prepares the kernels.
-        started = time.perf_counter()
-        encoded = network.encode(inputs)
-        halfway = time.perf_counter()
-        network.decide([one.repeat(schedule.batch_size, 1, 1, 1) for one in encoded])
-        backbones, rest = halfway - started, time.perf_counter() - halfway
+    """How long a job would take on this CPU.
+
+    It times the backbones on one sample, and real steps of the rest. That rest may hold most of
+    the weights, and updating them takes a fixed time that no forward pass shows.
+    """
+    config, schedule, cpu = job.recipe.config, job.recipe.schedule, torch.device("cpu")
+    batch_size, marks = min(schedule.batch_size, job.samples), []
+    with _torch_for(job, settings):
+        network = build_network(config, len(job.selection.subjects))
+        network.trunks.requires_grad_(False).eval()
+        inputs = staged(example_inputs(config, 1), cpu)
+        for _ in range(2):  # The first call also prepares the kernels.
+            started = time.perf_counter()
+            encoded = network.encode(inputs)
+        backbones = time.perf_counter() - started
+        features = [one.numpy().repeat(batch_size, 0) for one in encoded]
+        samples = FixedSamples(features, np.zeros(batch_size, np.int64))
+        brief = replace(schedule, freeze=True, epochs=None, steps=3, patience=0, rate=1e-12)
+        loop = Loop(network, brief, samples, None, 0, Ranks(cpu))
+        loop.run(lambda: marks.append(time.perf_counter()))
     steps = schedule.total_steps(job.samples)
+    held = len(job.selection.validation)
     # A backward pass costs about two forward ones.
-    passes = job.samples if schedule.freeze else 3 * steps * min(schedule.batch_size, job.samples)
-    return passes * backbones + 3 * steps * rest
+    passes = 3 * steps * batch_size + held * steps / schedule.epoch_steps(job.samples)
+    return (job.samples + held if schedule.freeze else passes) * backbones + steps * (
+        marks[2] - marks[1]
+    )
 
 
 def threads_for(recipe: Recipe, settings: Settings) -> int:
@@ -168,6 +209,10 @@ def _opening(job: Job, loop: Loop) -> str:
     config = recipe.config
     weights = recipe.initial_weights.label
     network = f"{config.method} ({recipe.size}, {config.backbone}, {weights} weights)"
+    if config.pretrained:
+        network = (
+            f"{recipe.method} (pretrained, {'frozen' if recipe.schedule.freeze else 'unfrozen'})"
+        )
     return (
         ("" if job.fold.number is None else f"fold {job.fold.number}: ")
         + ("the depth embedder" if recipe.config.method == "embedder" else network)

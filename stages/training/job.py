@@ -1,7 +1,7 @@
 """One fold's training, described without torch: its rows, its key and its checkpoint's place."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from stages.core.hashing import digest
 from stages.core.table import Table
 from stages.errors import ModelError
 from stages.models.depth.embedder import DepthEmbedder
+from stages.models.depth.weights import template_sha256
 from stages.models.networks.checkpoint import Checkpoint
 from stages.shards.file import Header
 from stages.shards.provenance import Step
@@ -20,8 +21,9 @@ from stages.training.augmentation import Augmentation
 from stages.training.recipe import Recipe
 from stages.training.rows import Fold, Selection
 
-VERSION = 1
+VERSION = 2
 UNWARPED = Augmentation(factor=1)
+_LEAST_FACTOR = 4
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,11 @@ class Job:
     @property
     def on_the_fly(self) -> Augmentation:
         """What is done to those rows: nothing, if `augment` has done it."""
-        return UNWARPED if len(self.selection.copies) else self.recipe.augmentation
+        if len(self.selection.copies):
+            return UNWARPED
+        augmentation, most = self.recipe.augmentation, self.recipe.most_samples
+        factor = max(most // len(self.rows), _LEAST_FACTOR) if most else augmentation.factor
+        return replace(augmentation, factor=min(factor, augmentation.factor))
 
     @property
     def samples(self) -> int:
@@ -57,6 +63,12 @@ class Job:
         """The name of the set."""
         return self.crops.shards[0].header.name
 
+    @property
+    def template(self) -> dict[str, str]:
+        """The digest of the average face that depth is fitted to, if it is."""
+        fitted = self.recipe.config.height_maps
+        return {"depth_template": template_sha256()} if fitted else {}
+
     def made_by(self, stage: str) -> Step:
         """An earlier stage's part in the crops."""
         return next(step for step in self.crops.history if step.stage == stage)
@@ -64,6 +76,7 @@ class Job:
     def describe(self) -> dict[str, Any]:
         """As the checkpoint records it."""
         about = self.recipe.describe()
+        about["augmentation"] = asdict(self.on_the_fly)
         if len(self.selection.copies):
             about["augmentation"] = self.made_by("augment").options | {"stored": True}
         return about | {"protocol": self.protocol, "seed": self.seed, "precision": self.precision}
@@ -73,7 +86,7 @@ class Job:
         initial = self.recipe.initial_weights
         weights = {} if initial.random else {"start": initial.sha256}
         if self.recipe.config.height_maps:
-            weights["depth"] = DepthEmbedder().weights()
+            weights |= {"depth": DepthEmbedder().weights()} | self.template
         step = Step("train", VERSION, self.describe(), weights, self.seed)
         used = [
             [self.labels[name][rows].tolist() for name in ("key", "subject")]

@@ -21,6 +21,22 @@ SECONDS_BETWEEN_LINES = 10.0
 _MOST_TIME_SAVING = 0.02
 
 
+class Countdown:
+    """Says now and then how far some work has come, and how long the rest will take."""
+
+    def __init__(self, total: int, done: int = 0) -> None:
+        self._total, self._done, self._since = total, done, time.monotonic()
+
+    def due(self, done: int) -> str:
+        """Such as `93 of 350, about 3 minutes left`, by the latest pace; or else ''."""
+        spent = time.monotonic() - self._since
+        if spent < SECONDS_BETWEEN_LINES or not self._done < done < self._total:
+            return ""
+        left = spent / (done - self._done) * (self._total - done)
+        self._done, self._since = done, self._since + spent
+        return f"{done} of {self._total}, about {duration(left)} left"
+
+
 class Journal:
     """Saves a loop's state every few seconds, or less often if saving is slow."""
 
@@ -29,7 +45,7 @@ class Journal:
         self._state, self._curve = (checkpoint.with_suffix(s) for s in (".resume", ".curve.csv"))
         self._epochs_written = 0
         self._next_save = time.monotonic() + SECONDS_BETWEEN_SAVES
-        self._next_line = time.monotonic() + SECONDS_BETWEEN_LINES
+        self._countdown = Countdown(loop.total_steps)
 
     def resume(self) -> None:
         """Put the loop where an interrupted run left off. A damaged state is as good as none."""
@@ -53,14 +69,14 @@ class Journal:
         loop.optimiser.load_state_dict(loop.optimiser.state_dict() | {"state": moments})
         loop.scaler.load_state_dict(about["scaler"])
         loop.progress = Progress(**about["progress"])
+        self._countdown = Countdown(loop.total_steps, loop.progress.step)
 
     def update(self) -> None:
         """Write whatever is due."""
         progress, now = self._loop.progress, time.monotonic()
-        if now >= self._next_line:
-            self._next_line = now + SECONDS_BETWEEN_LINES
+        if left := self._countdown.due(progress.step):
             last = f"; {describe_epoch(progress.curve[-1])}" if progress.curve else ""
-            log.info("step %d of %d%s", progress.step, self._loop.total_steps, last)
+            log.info("step %s%s", left, last)
         if now >= self._next_save:
             self.write_curve()
             self._save()
@@ -91,6 +107,14 @@ class Journal:
         }
         about = {"progress": asdict(loop.progress), "scaler": loop.scaler.state_dict()}
         save_tensors(self._state, arrays, about)
+
+
+def duration(seconds: float) -> str:
+    """A rough length of time, for people."""
+    for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.0f} {unit}"
+    return f"{max(seconds, 2):.0f} seconds"
 
 
 def describe_epoch(entry: dict[str, float]) -> str:

@@ -120,7 +120,7 @@ class Loop:
         """One step. Returns this rank's part of the batch's loss and accuracy."""
         _seed_dropout(self._ranks.device, self._seed * 1_000_003 + step)
         for group in self.optimiser.param_groups:
-            group["lr"] = self._schedule.rate_at(step, self._count)
+            group["lr"] = group["share"] * self._schedule.rate_at(step, self._count)
         if step < _WARM_STEPS:
             # A plain mean at first, or a short run's batch norms would keep much of their start.
             for layer in self.network.modules():
@@ -196,7 +196,14 @@ class Loop:
 
 
 def _optimiser(network: Network, schedule: Schedule) -> torch.optim.Optimizer:
-    learnt = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    groups: dict[bool, list[Tensor]] = {}
+    for name, parameter in network.named_parameters():
+        if parameter.requires_grad:
+            groups.setdefault(name.startswith("trunks."), []).append(parameter)
+    learnt = [
+        {"params": parameters, "share": schedule.backbone_rate if in_backbones else 1.0}
+        for in_backbones, parameters in groups.items()
+    ]
     rate, decay = schedule.rate, schedule.weight_decay
     if schedule.optimiser == "adam":
         return torch.optim.Adam(learnt, rate, weight_decay=decay, fused=True)

@@ -5,9 +5,13 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any, Literal, get_args
 
 from stages.errors import UsageError, require_choice
+from stages.geometry.crop import TEMPLATE_SIZE
 from stages.models.networks.backbones import entry_of
-from stages.models.networks.config import Method, NetworkConfig, Options, validated
+from stages.models.networks.config import PACK, Method, NetworkConfig, Options, validated
 from stages.models.networks.initial_weights import RANDOM, InitialWeights
+from stages.models.networks.user_code import UserCode
+from stages.models.pack import pack_file
+from stages.settings import PACK as DEFAULT_PACK
 from stages.training.augmentation import Augmentation, Preset
 from stages.training.schedule import Schedule
 
@@ -67,12 +71,28 @@ _FOREIGN = {
     "complementary": _ATTENTION_ONLY,
     "common": _ATTENTION_ONLY | {"fusion", "siamese", "depth_backbone"},
     "embedder": {field.name for field in fields(NetworkConfig)} - {"margin"} | {"weights"},
+    "own": {field.name for field in fields(NetworkConfig)} - {"margin"},
+}
+_METHODS_OF = {"authors-code": ("attention",), "pretrained": ("attention", "complementary", "own")}
+_PRETRAINED: dict[str, Any] = {
+    **{"backbone": PACK, "input_size": TEMPLATE_SIZE, "freeze": True, "margin": 0.1},
+    **{"rate": 1e-3, "backbone_rate": 0.01, "batch_size": 32, "epochs": 4, "decay_count": 30},
+}
+_PRETRAINED_SAMPLES = 2400
+_FIXED_BY_STREAMS = {
+    *("backbone", "depth_backbone", "narrow", "input_size", "normalise", "depth_encoding"),
+    *("siamese", "head", "dropout", "features", "auxiliary_weight"),
 }
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """All choices of one training run but its data and its seed."""
+    """All choices of one training run but its data and its seed.
+
+    Attributes:
+        code: The user's, for the method `own`.
+        most_samples: Large sets get fewer copies of each capture, to keep near this in all.
+    """
 
     config: NetworkConfig
     schedule: Schedule
@@ -80,46 +100,99 @@ class Recipe:
     initial_weights: InitialWeights
     preset: Preset
     size: Size
+    code: UserCode | None = None
+    most_samples: int | None = None
+
+    @property
+    def method(self) -> str:
+        """The method's name for people."""
+        return self.code.label if self.code else self.config.method
+
+    @property
+    def licence(self) -> str:
+        """What a checkpoint says of other people's weights in it, if it holds a pack's."""
+        if not self.initial_weights.whole_model:
+            return ""
+        return (
+            f"the checkpoint holds the weights of {self.initial_weights.label}, whose licence "
+            "applies to it; InsightFace's packs are for non-commercial research only"
+        )
 
     def describe(self) -> dict[str, Any]:
         """As checkpoints and results record it."""
-        return {
-            "method": self.config.method,
+        described = {
+            "method": self.method,
             "preset": self.preset,
             "size": self.size,
             "weights": self.initial_weights.label,
             "design": asdict(self.config) | {"head": list(self.config.head)},
             "schedule": asdict(self.schedule),
-            "augmentation": asdict(self.augmentation),
         }
+        optional = {"code": self.code and self.code.sha256, "licence": self.licence}
+        return described | {name: value for name, value in optional.items() if value}
 
 
 def make_recipe(
-    method: Method = "attention",
+    method: str = "attention",
     preset: Preset = "paper",
     size: Size = "full",
     options: Mapping[str, Any] | None = None,
+    pack: str = DEFAULT_PACK,
 ) -> Recipe:
     """A method's recipe.
 
     Args:
+        method: One of `Method`, or `FILE.py:CLASS`, which always has the preset `pretrained`.
         options: Changes, by the name of a field of NetworkConfig, Schedule or Augmentation, or
             `weights`. A value of None is no change.
+        pack: Where the preset `pretrained` finds its colour stream.
     """
-    require_choice("method", method, get_args(Method))
+    code = UserCode.named(method)
+    if not code:
+        require_choice("method", method, get_args(Method))
     require_choice("preset", preset, get_args(Preset))
     require_choice("size", size, get_args(Size))
-    if preset == "authors-code" and method != "attention":
-        raise UsageError('`preset="authors-code"` is for attention alone')
+    kind = "own" if code else method
+    if kind not in _METHODS_OF.get(preset, (kind,)):
+        raise UsageError(f'`preset="{preset}"` is for {" and ".join(_METHODS_OF[preset][:2])} only')
     changes = {name: value for name, value in (options or {}).items() if value is not None}
-    known = {
-        field.name for kind in (NetworkConfig, Schedule, Augmentation) for field in fields(kind)
-    }
-    for name in changes.keys() - ((known | {"weights"}) - _FOREIGN[method] - {"method", "preset"}):
+    known = {field.name for one in (NetworkConfig, Schedule, Augmentation) for field in fields(one)}
+    for name in changes.keys() - ((known | {"weights"}) - _FOREIGN[kind] - {"method", "preset"}):
         raise UsageError(f'`{name}` is not an option of `method="{method}"`')
     named = InitialWeights(str(changes.pop("weights"))) if "weights" in changes else None
+    if changes.keys() & {"epochs", "steps"}:
+        changes = {"epochs": None, "steps": None} | changes
+    if code or preset == "pretrained":
+        return _pretrained({"method": kind} | changes, named, pack, code)
+    return _from_backbones({"method": kind} | changes, named, preset, size)
 
-    values: dict[str, Any] = {"method": method} | _FULL[method]
+
+def _pretrained(
+    changes: dict[str, Any], named: InitialWeights | None, pack: str, code: UserCode | None
+) -> Recipe:
+    for name in changes.keys() & _FIXED_BY_STREAMS:
+        raise UsageError(f'`{name}` is not an option of `preset="pretrained"`')
+    if changes.get("fusion") == "four-channel":
+        raise UsageError('`preset="pretrained"` has two streams, and no network of four channels')
+    if named and not named.whole_model:
+        raise UsageError('with `preset="pretrained"`, `weights` must be an ONNX face embedder')
+    values = _PRETRAINED | changes
+    config, schedule = _made_from(NetworkConfig, values), _made_from(Schedule, values)
+    initial = InitialWeights()
+    if "rgb" in config.modalities:
+        initial = named or InitialWeights(str(pack_file(pack, "embedder")))
+    augmentation = Augmentation.of("pretrained", values)
+    most = None if "factor" in changes else _PRETRAINED_SAMPLES
+    return Recipe(config, schedule, augmentation, initial, "pretrained", "full", code, most)
+
+
+def _from_backbones(
+    changes: dict[str, Any], named: InitialWeights | None, preset: Preset, size: Size
+) -> Recipe:
+    method = changes["method"]
+    if named and (named.whole_model or (named.checkpoint and named.checkpoint.config.pretrained)):
+        raise UsageError(f'the streams of {named.label} fit only `preset="pretrained"`')
+    values = dict(_FULL[method])
     implied = named.implied() if named else {}
     if size == "small":
         values |= _SMALL[method]
@@ -138,14 +211,9 @@ def make_recipe(
         values |= {"narrow": entry.narrow, "input_size": entry.small_input}
     elif entry.full_input:
         values["input_size"] = entry.full_input
-    if changes.keys() & {"epochs", "steps"}:
-        values |= {"epochs": None, "steps": None}
     values |= implied | changes
 
-    config, schedule = (
-        _made_from(NetworkConfig, values),
-        _made_from(Schedule, values),
-    )
+    config, schedule = _made_from(NetworkConfig, values), _made_from(Schedule, values)
     initial = named or InitialWeights(entry.weights if config.narrow == 1 else RANDOM)
     if (
         schedule.freeze

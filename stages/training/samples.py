@@ -1,7 +1,7 @@
 """The data path: crops from shards, reduced once, then warped and cut for each batch."""
 
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Protocol
@@ -9,9 +9,9 @@ from typing import Protocol
 import numpy as np
 
 from stages.core.parallel import map_ordered
-from stages.core.table import Table, rows_of, take
+from stages.core.table import Row, Table, rows_of, take
 from stages.models.networks.config import NetworkConfig
-from stages.models.networks.inputs import Cutter
+from stages.models.networks.inputs import Cutter, cut_inputs
 from stages.shards.columns import crop_from_row
 from stages.shards.file import Shard
 from stages.shards.sets import ShardSet
@@ -93,25 +93,47 @@ class CropSamples:
         return table["key"].tolist(), self._cutter.reduce(list(map(crop_from_row, rows_of(table))))
 
 
+class LazyRows:
+    """Some rows of a set, each read when it is asked for. It holds no open file."""
+
+    def __init__(self, crops: ShardSet, rows: np.ndarray) -> None:
+        """`rows` are ascending indices into the set, whose shards have been verified."""
+        self._places = [(one, n) for one, own in rows_by_shard(crops, rows) for n in own.tolist()]
+
+    def __getitem__(self, index: int) -> Row:
+        shard, position = self._places[index]
+        return shard.row(position)
+
+
+class WholeCropSamples:
+    """As CropSamples but slower, for faults and pretrained streams, which need a whole crop."""
+
+    def __init__(
+        self,
+        rows: LazyRows,
+        classes: np.ndarray,
+        config: NetworkConfig,
+        augmentation: Augmentation,
+        seed: int,
+    ) -> None:
+        self.labels = np.repeat(classes, augmentation.factor)
+        self._rows, self._config, self._augmentation, self._seed = rows, config, augmentation, seed
+
+    def batch(self, indices: np.ndarray, epoch: int) -> list[np.ndarray]:
+        places, copies = (one.tolist() for one in np.divmod(indices, self._augmentation.factor))
+        rows = {place: self._rows[place] for place in set(places)}
+        crops = [
+            self._augmentation.apply(crop_from_row(row), row["key"], copy, self._seed, epoch)
+            for row, copy in zip(map(rows.__getitem__, places), copies, strict=True)
+        ]
+        return cut_inputs(self._config, crops)
+
+
 class FixedSamples:
     """Samples that are the same in every epoch, such as a frozen backbone's features."""
 
     def __init__(self, arrays: Sequence[np.ndarray], labels: np.ndarray) -> None:
         self._arrays, self.labels = arrays, labels
-
-    @classmethod
-    def computed(
-        cls,
-        samples: Samples,
-        compute: Callable[[list[np.ndarray]], list[np.ndarray]],
-        batch_size: int,
-        folder: Path,
-    ) -> "FixedSamples":
-        """`compute` of each sample of the first epoch, once."""
-        batches = in_order(len(samples.labels), batch_size)
-        inputs = map_ordered(lambda indices: samples.batch(indices, 0), batches, 1)
-        pieces = ({str(n): one for n, one in enumerate(compute(batch))} for batch in inputs)
-        return cls(list(spool(pieces, folder).values()), samples.labels)
 
     def batch(self, indices: np.ndarray, epoch: int) -> list[np.ndarray]:
         return [array[indices] for array in self._arrays]

@@ -17,6 +17,7 @@ class Schedule:
     Attributes:
         optimiser: Adam, or SGD with a momentum of 0.9.
         rate: The learning rate at the start.
+        backbone_rate: The share of that at which the backbones learn.
         decay: What the rate is multiplied by: every `decay_steps` steps if that is set, or else
             `decay_count` times in the run if that is, or else after each epoch.
         batch_size: Captures in a step, over all ranks together.
@@ -30,6 +31,7 @@ class Schedule:
 
     optimiser: Optimiser = "adam"
     rate: float = within(1e-5, 1e-12)
+    backbone_rate: float = within(1.0, 0, 1)
     decay: float = within(0.9, 1e-3, 1)
     decay_steps: int | None = within(None, 1)
     decay_count: int | None = within(None, 1)

@@ -7,7 +7,15 @@ from torch import Tensor, nn
 
 from stages.models.networks.backbones.base import convolution
 from stages.models.networks.config import NetworkConfig
-from stages.models.networks.network import POOLED_SIDE, Classifier, Network, Output, Trunk, pool
+from stages.models.networks.network import (
+    POOLED_SIDE,
+    Classifier,
+    Network,
+    Output,
+    Trunk,
+    make_trunks,
+    pool,
+)
 
 _LOSSES = ("loss1", "loss2", "loss3")
 
@@ -24,7 +32,7 @@ class Branch(nn.Module):
             self.reduce, width = convolution(width, reduced, 1), reduced
         self.dense = _dense(width * side * side, config.features)
         self.classifier = Classifier(config.features, classes, config)
-        self._angular = bool(config.margin)
+        self._angular = config.angular
 
     def forward(self, pooled: Tensor) -> tuple[Tensor, Tensor]:
         """The features, before their ReLU, and the logits."""
@@ -59,7 +67,7 @@ class ComplementaryNetwork(Network):
     """
 
     def __init__(self, config: NetworkConfig, classes: int) -> None:
-        super().__init__(config, shared=config.stacked or config.siamese, fc6=True)
+        super().__init__(config, make_trunks(config, config.stacked or config.siamese, fc6=True))
         self.branches = nn.ModuleDict()
         for channel in config.channels:
             self.branches.update(_branches(config, self.trunk(channel), classes, f"{channel}_"))
@@ -90,7 +98,7 @@ class CommonNetwork(Network):
     """
 
     def __init__(self, config: NetworkConfig, classes: int) -> None:
-        super().__init__(config, shared=True, fc6=True)
+        super().__init__(config, make_trunks(config, shared=True, fc6=True))
         self.branches = nn.ModuleDict(_branches(config, self.trunk("shared"), classes))
 
     def encode(self, inputs: Sequence[Tensor]) -> list[Tensor]:

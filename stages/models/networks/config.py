@@ -7,6 +7,8 @@ from typing import Any, Literal, TypeVar
 from stages.errors import UsageError
 
 Method = Literal["attention", "complementary", "common", "embedder"]
+PACK = "pack"
+"""The backbone of the preset `pretrained`."""
 DepthBackbone = Literal["same", "embedder"]
 Modality = Literal["both", "rgb", "depth"]
 Normalisation = Literal["imagenet", "unit", "vgg-face", "vgg-face-bgr", "edges"]
@@ -32,8 +34,8 @@ class NetworkConfig:
 
     Attributes:
         method: Uppal et al.'s `attention`, or Zhang et al.'s `complementary` or `common`; or
-            the shipped depth `embedder`, to fine-tune it.
-        backbone: A name in `backbones.BACKBONES`.
+            the shipped depth `embedder`, to fine-tune it; or a user's `own`.
+        backbone: A name in `backbones.BACKBONES`, or PACK.
         depth_backbone: The depth stream's: the `same`, or the shipped `embedder`'s convolutions.
         narrow: The backbone's widths are divided by this.
         input_size: The side of the images that the backbone sees.
@@ -60,7 +62,7 @@ class NetworkConfig:
 
     __pydantic_config__ = STRICT
 
-    method: Method = "attention"
+    method: Literal[Method, "own"] = "attention"
     backbone: str = "vgg16"
     depth_backbone: DepthBackbone = "same"
     narrow: int = within(1, 1, 16)
@@ -93,7 +95,9 @@ class NetworkConfig:
             raise UsageError("`spatial_kernel` must be odd")
         if self.modality != "both" and (self.method == "common" or self.stacked):
             raise UsageError('common and four-channel networks need `modality="both"`')
-        if self.height_maps and (self.siamese or self.stacked or self.modality == "rgb"):
+        if self.depth_backbone == "embedder" and (
+            self.siamese or self.stacked or self.modality == "rgb"
+        ):
             raise UsageError('`depth_backbone="embedder"` needs a depth stream of its own')
         if self.stacked and (self.depth_encoding != "grey" or self.normalise == "edges"):
             raise UsageError(
@@ -108,7 +112,17 @@ class NetworkConfig:
     @property
     def height_maps(self) -> bool:
         """Whether depth comes as the shipped embedder's input, instead of as an image."""
-        return self.depth_backbone == "embedder"
+        return self.depth_backbone == "embedder" or (self.pretrained and self.modality != "rgb")
+
+    @property
+    def pretrained(self) -> bool:
+        """Whether the streams are a pack's embedder and the shipped depth one, both whole."""
+        return self.backbone == PACK
+
+    @property
+    def angular(self) -> bool:
+        """Whether classifiers compare angles."""
+        return bool(self.margin) or self.pretrained
 
     @property
     def stacked(self) -> bool:
@@ -122,7 +136,15 @@ class NetworkConfig:
         if self.method == "attention":
             joined: dict[str, str] = {"classifier": self.modality, "embedding": self.modality}
             return joined | streams if self.modality == "both" else joined
+        if self.method == "own":
+            return {"embedding": "both"} | streams
         return {"embedding": "both"} if self.stacked else streams
+
+    def encoding(self) -> dict[str, Any]:
+        """All that decides what the backbones give, but for their weights."""
+        names = ("backbone", "depth_backbone", "input_size", "normalise", "depth_encoding")
+        chosen = {name: getattr(self, name) for name in (*names, "modality", "stacked")}
+        return chosen if self.pretrained else chosen | {"method": self.method}
 
 
 def validated(kind: type[Options], values: Mapping[str, Any]) -> Options:

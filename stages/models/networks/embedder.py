@@ -13,8 +13,10 @@ from stages.models.networks.network import Classifier, HeightMapTrunk, Network, 
 class EmbedderNetwork(Network):
     """Its batch norms keep their statistics, which a few people's would only make worse."""
 
+    starts_at_means = True
+
     def __init__(self, config: NetworkConfig, classes: int) -> None:
-        super().__init__(config, shared=False)
+        super().__init__(config, {"depth": HeightMapTrunk()})
         self.head = ReliefNet()
         self.head.features = nn.Sequential()  # They are the trunk.
         self.classifier = Classifier(self.head.embed.out_features, classes, config)

@@ -13,7 +13,7 @@ from stages.models.networks.tensors import opened, read_about
 from stages.shards.sets import CHECKPOINT_SUFFIX
 
 RANDOM = "random"
-KERAS_SUFFIX = ".h5"
+KERAS_SUFFIX, ONNX_SUFFIX = ".h5", ".onnx"
 # Each model's backbone, commit, and the SHA-256 of its model.safetensors.
 KNOWN = {
     "timm/vgg16.tv_in1k": (
@@ -57,6 +57,16 @@ class InitialWeights:
     def random(self) -> bool:
         """Whether nothing is loaded."""
         return self.name == RANDOM
+
+    @property
+    def know_no_faces(self) -> bool:
+        """Whether they are random, or ImageNet's."""
+        return self.random or self.name in KNOWN
+
+    @property
+    def whole_model(self) -> bool:
+        """Whether this is an ONNX face embedder, as the preset `pretrained` takes."""
+        return Path(self.name).suffix.lower() == ONNX_SUFFIX
 
     @property
     def label(self) -> str:
@@ -104,7 +114,7 @@ class InitialWeights:
 
     @property
     def _local(self) -> bool:
-        return Path(self.name).suffix.lower() in (CHECKPOINT_SUFFIX, KERAS_SUFFIX)
+        return Path(self.name).suffix.lower() in (CHECKPOINT_SUFFIX, KERAS_SUFFIX, ONNX_SUFFIX)
 
 
 def _download(name: str) -> Path:

@@ -7,7 +7,8 @@ import numpy as np
 
 from stages.core.table import Table
 from stages.geometry import warp
-from stages.geometry.crop import Crop
+from stages.geometry.crop import TEMPLATE_SIZE, Crop
+from stages.geometry.exposure import restored
 from stages.geometry.projective import face_span, plane_to_pixels, project_colour, project_depth
 from stages.geometry.truncation import stretch
 from stages.models.depth.embedder import relief_images
@@ -82,8 +83,17 @@ class Cutter:
 
 def cut_inputs(config: NetworkConfig, crops: Sequence[Crop]) -> list[np.ndarray]:
     """The inputs for crops of one size, one batch for each of the config's modalities."""
+    if config.pretrained:
+        cut = {"rgb": _aligned_faces, "depth": relief_images}
+        return [cut[name](crops) for name in config.modalities]
     cutter = Cutter(config, crops[0].size)
     return cutter.cut(cutter.reduce(crops), np.tile(np.eye(3), (len(crops), 1, 1)))
+
+
+def _aligned_faces(crops: Sequence[Crop]) -> np.ndarray:
+    """Colour as the default model gets it."""
+    side = TEMPLATE_SIZE
+    return np.stack([restored(crop).colour_image(crop.to_template(side), side) for crop in crops])
 
 
 def example_inputs(config: NetworkConfig, count: int) -> list[np.ndarray]:

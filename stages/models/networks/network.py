@@ -1,6 +1,6 @@
 """What the three methods share: backbones that take pixels, and classifiers with their loss."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import torch
@@ -106,10 +106,10 @@ class HeightMapTrunk(Trunk):
 
 
 class Classifier(nn.Linear):
-    """The last layer. For a margin loss its logits are scaled cosines."""
+    """The last layer. Where it compares angles, its logits are scaled cosines."""
 
     def __init__(self, features: int, classes: int, config: NetworkConfig) -> None:
-        super().__init__(features, classes, bias=not config.margin)
+        super().__init__(features, classes, bias=not config.angular)
 
     def forward(self, features: Tensor) -> Tensor:
         if self.bias is not None:
@@ -123,16 +123,14 @@ class Network(nn.Module):
 
     Attributes:
         trunks: The backbones, by the input that they take, or `shared`.
+        starts_at_means: Whether its classifiers start at the means of their classes.
     """
 
-    def __init__(self, config: NetworkConfig, shared: bool, fc6: bool = False) -> None:
+    starts_at_means = False
+
+    def __init__(self, config: NetworkConfig, trunks: Mapping[str, Trunk]) -> None:
         super().__init__()
-        self.config = config
-        names = ("shared",) if shared else config.modalities
-        self.trunks = nn.ModuleDict()
-        for name in names:
-            of_height_maps = config.height_maps and name == "depth"
-            self.trunks[name] = HeightMapTrunk() if of_height_maps else ImageTrunk(config, fc6)
+        self.config, self.trunks = config, nn.ModuleDict(trunks)
 
     def trunk(self, modality: str) -> Trunk:
         """The backbone that takes a modality."""
@@ -158,7 +156,7 @@ class Network(nn.Module):
 
     def forward(self, inputs: Sequence[Tensor], encoded: bool = False) -> Output:
         """Run on one batch for each of the config's modalities, or on what `encode` gave."""
-        return self.decide(inputs if encoded else self.encode(inputs))
+        return self.decide([one.float() for one in inputs] if encoded else self.encode(inputs))
 
     def loss(self, output: Output, labels: Tensor) -> Tensor:
         """The sum of all losses, as in Zhang et al.'s equations 1 and 2, averaged over rows."""
@@ -168,6 +166,16 @@ class Network(nn.Module):
             for name, logits in output.logits.items()
         ]
         return torch.stack(terms).sum()
+
+
+def make_trunks(config: NetworkConfig, shared: bool, fc6: bool = False) -> dict[str, Trunk]:
+    """A config's backbones with random weights: one for each modality, or one that is `shared`."""
+    return {
+        name: HeightMapTrunk()
+        if config.height_maps and name == "depth"
+        else ImageTrunk(config, fc6)
+        for name in (("shared",) if shared else config.modalities)
+    }
 
 
 def _edges(images: Tensor) -> Tensor:

@@ -4,14 +4,18 @@ import re
 from pathlib import Path
 
 import h5py
+import onnx
 import torch
 from torch import Tensor, nn
 
 from stages.errors import ModelError
+from stages.models.embedders.inputs import InputFormat
 from stages.models.networks.embedder import EmbedderNetwork
 from stages.models.networks.initial_weights import KERAS_SUFFIX, InitialWeights
-from stages.models.networks.network import HeightMapTrunk, Network
+from stages.models.networks.network import HeightMapTrunk, Network, Trunk
+from stages.models.networks.streams import COLOUR_SHAPE, ColourStream
 from stages.models.networks.tensors import opened
+from stages.models.runtime.signature import read_signature
 
 # What timm and torchvision call FC6.
 _FC6 = ("pre_logits.fc1", "classifier.0", "classifier.1", "fc6")
@@ -22,6 +26,9 @@ def load_initial_weights(network: Network, initial: InitialWeights) -> dict[str,
     if network.config.height_maps:
         _load_embedder(network)
     if initial.random:
+        return {}
+    if initial.whole_model:
+        _load_pixel_format(network.trunk("rgb"), initial.file)
         return {}
     seen: dict[str, set[str]] = {}
     if initial.checkpoint:
@@ -47,9 +54,28 @@ def _load_embedder(network: Network) -> None:
     from stages.models.depth.storage import load_relief_net
 
     shipped = load_relief_net()
-    network.trunk("depth").backbone.load_state_dict(shipped.features.state_dict())
+    used = shipped if network.config.pretrained else shipped.features
+    network.trunk("depth").backbone.load_state_dict(used.state_dict())
     if isinstance(network, EmbedderNetwork):
         network.head.load_state_dict(shipped.state_dict(), strict=False)
+
+
+def _load_pixel_format(stream: Trunk, model: Path) -> None:
+    """A colour stream has its model's weights from the start, but not its scale of pixels."""
+    assert isinstance(stream, ColourStream)
+    scaling = InputFormat.of(read_signature(model), model).scaling
+    stream.order.copy_(torch.tensor([2, 1, 0] if scaling.order == "BGR" else [0, 1, 2]))
+    stream.mean.copy_(torch.tensor(scaling.mean))
+    stream.deviation.copy_(torch.tensor(scaling.std))
+
+
+def read_colour_model(initial: InitialWeights) -> onnx.ModelProto | None:
+    """The graph of a colour stream, if the initial weights are a whole model."""
+    if not initial.whole_model:
+        return None
+    if [shape[1:] for shape in read_signature(initial.file).inputs] != [COLOUR_SHAPE]:
+        raise ModelError(f"{initial.file} must take RGB pictures of shape {COLOUR_SHAPE}")
+    return onnx.load(initial.file)
 
 
 def _stream_of(stored: dict[str, Tensor], streams: list[str]) -> dict[str, Tensor]:
