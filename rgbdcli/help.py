@@ -1,5 +1,6 @@
 """`--help` in groups, as plain text. Typer's own groups need Rich, which is slow to import."""
 
+import re
 from collections import defaultdict
 from typing import Any
 
@@ -22,7 +23,9 @@ class GroupedOptions(TyperCommand):
         for parameter in self.get_params(ctx):
             if record := parameter.get_help_record(ctx):
                 usual = f"{parameter.param_type_name.title()}s"
-                groups[getattr(parameter, "rich_help_panel", None) or usual].append(record)
+                title = getattr(parameter, "rich_help_panel", None) or usual
+                usage = record[0].split()[0] if title == "Arguments" else _plain_types(record[0])
+                groups[title].append((usage, record[1]))
         _write_groups(formatter, groups)
 
 
@@ -40,6 +43,12 @@ class GroupedCommands(TyperGroup):
             for title, names in ({} if ctx.parent else COMMAND_GROUPS).items()
         }
         _write_groups(formatter, groups | {"Commands": list(rows.values())})
+
+
+def _plain_types(usage: str) -> str:
+    """`--far <list[float]>` as `--far <float>...`, and `<int range>` as `<int>`."""
+    usage = usage.replace(" range", "").replace("Path", "path")
+    return re.sub(r"<list\[(.*)\]>", r"<\1>...", usage)
 
 
 def _write_groups(formatter: Any, groups: dict[str, list[tuple[str, str]]]) -> None:

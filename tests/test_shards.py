@@ -134,12 +134,13 @@ def test_one_row_reads_as_it_does_in_the_whole(shard):
         np.testing.assert_equal(shard.row(index), expected)
 
 
-def test_the_runs_before_and_after_a_relabelling_never_mix(rendered, settings, tmp_path):
+@pytest.mark.parametrize("edit", [("\ns000,", "\nada,"), (",575.0,", ",580.0,")])
+def test_the_runs_before_and_after_an_edit_never_mix(rendered, settings, tmp_path, edit):
     people = shutil.copytree(rendered, tmp_path / "people")
     manifest = people / "manifest.csv"
     manifest.write_text("\n".join(manifest.read_text().splitlines()[:4]))
     before = preprocess("folder", people, settings=settings).finish()
-    manifest.write_text(manifest.read_text().replace("\ns000,", "\nada,"))
+    manifest.write_text(manifest.read_text().replace(*edit))
     after = preprocess("folder", people, settings=settings).finish()
     both = sorted(after.manifest.parent.glob("*.h5"))
     assert set(both) == {*before.files, *after.files} != set(after.files)

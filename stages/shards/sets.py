@@ -29,7 +29,7 @@ class ShardSet:
 
     Attributes:
         files: The shards, and anything that travels with them, such as checkpoints.
-        dataset: What `preprocess` recorded of the dataset as a whole.
+        dataset: Of the dataset as a whole: `name`, `root`, `captures`, and whether `rendered`.
         missing: Why these files are not one whole run on a dataset; empty if they are.
         manifest: Where the set is stored, if it is.
     """
@@ -161,18 +161,31 @@ def merge_sets(sets: Sequence[ShardSet]) -> ShardSet:
 
 
 def _mixed_runs(sets: Sequence[ShardSet]) -> str:
-    """Which two sets are runs on the same captures, as before and after a relabelling; or ''."""
-    keys = [{key for s in one.shards for key in s.header.facts.get("keys", ())} for one in sets]
-    for (one, own), (other, theirs) in combinations(zip(sets, keys, strict=True), 2):
+    """Which two sets are runs on the same captures, as before and after a relabelling; or ''.
+
+    Sets of two folders may share a few pictures, as a dataset and its successor do.
+    """
+    for (one, own), (other, theirs) in combinations([(s, _digests_by_id(s)) for s in sets], 2):
         if set(one.files) <= set(other.files) or set(other.files) <= set(one.files):
             continue
-        same_folder = one.dataset.get("root") == other.dataset.get("root")
-        if own & theirs and (same_folder or own <= theirs or theirs <= own):
+        pictures = set(own.values()), set(theirs.values())
+        shared = len(pictures[0] & pictures[1])
+        if one.dataset.get("root") == other.dataset.get("root"):
+            shared = max(shared, len(own.keys() & theirs.keys()))
+        elif shared < min(map(len, pictures)):
+            continue
+        if shared:
             return (
-                f"it mixes two runs, which share {counted(len(own & theirs), 'capture')}; "
+                f"it mixes two runs, which share {counted(shared, 'capture')}; "
                 f"give either {one.manifest} or {other.manifest}"
             )
     return ""
+
+
+def _digests_by_id(source: ShardSet) -> dict[str, str]:
+    of_captures = (shard for shard in source.shards if "keys" in shard.header.facts)
+    tables = (shard.read(lambda column: column in ("id", "digest")) for shard in of_captures)
+    return {key: value for t in tables for key, value in zip(t["id"], t["digest"], strict=True)}
 
 
 def only_manifest_in(folder: Path) -> Path:

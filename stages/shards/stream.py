@@ -22,9 +22,9 @@ class Stream:
     Any number of threads may read one stream. Each gets every file, and the work is done once.
     """
 
-    def __init__(self, production: FileGenerator) -> None:
+    def __init__(self, files: FileGenerator) -> None:
         self._lock = threading.Lock()
-        self._production = production
+        self._coming = files
         self._files: list[Path] = []
         self._sets: list[ShardSet] | None = None
         self._failure: BaseException | None = None
@@ -61,7 +61,7 @@ class Stream:
                 if self._failure:
                     raise self._failure
                 try:
-                    self._files.append(next(self._production))
+                    self._files.append(next(self._coming))
                 except StopIteration as end:
                     self._sets = end.value
                 except BaseException as error:
