@@ -22,10 +22,10 @@ from stages.shards.stream import Source, Stream
 
 log = logging.getLogger(__name__)
 
-VERSION = 1
+VERSION = 2
 
 Modality = Literal["rgb", "depth"]
-_UNUSED = ("key", "rgb_path", "depth_path")
+_UNUSED = ("key", "rgb_path")
 
 
 def evaluate(
@@ -60,8 +60,9 @@ def evaluate(
         if fold is not None or score or probe_modality or gallery_modality or template != "max":
             raise UsageError("the input holds scores already, so no option can change its matching")
         return measure(source, settings, measures)
-    model = source.require("embeddings").history[-1].options
-    matcher = SplitScorer.of(model, score, template, probe_modality, gallery_modality)
+    extraction = source.require("embeddings").history[-1]
+    model, sides = extraction.options, (probe_modality, gallery_modality)
+    matcher = SplitScorer.of(model, score, template, *sides, weights=extraction.weights)
     matrices = [matcher.matrix(table, split) for split in rule.splits(table, fold)]
     del table
     measures = measures or Measures()

@@ -89,7 +89,7 @@ def test_a_probe_that_is_a_copy_of_the_gallery_marks_the_result(settings):
 
 
 def test_a_channel_of_noise_does_not_hurt_the_fusion(settings):
-    table = people(40, noise={"rgb": 1.0, "depth": 1e3})
+    table = people(40, gallery=2, noise={"rgb": 1.0, "depth": 1e3})
     results = evaluate(store(table, settings), settings=settings).result["results"]
     assert results["fused"]["rank1"] >= results["rgb"]["rank1"] - 0.01 > 0.5
 

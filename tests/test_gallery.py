@@ -12,26 +12,22 @@ import cv2
 import numpy as np
 import pytest
 from embedded import people, store
-from scipy import stats
 
 from stages.align import align
-from stages.core.table import rows_of, take
+from stages.core.table import take
 from stages.datasets.capture import Sensor
 from stages.enroll import enroll
 from stages.errors import RgbdError, ShardError
 from stages.extract import extract
 from stages.forget import forget
 from stages.gallery.decisions import Policy
-from stages.gallery.model import FLAT, Model
+from stages.gallery.model import Model
 from stages.gallery.store import Gallery, Template
-from stages.gallery.strangers import PRIORS, Strangers
-from stages.geometry.relief import LEAST_RELIEF_MM, relief
 from stages.identify import identify
 from stages.pipeline import default_embeddings
 from stages.preprocess import preprocess
 from stages.recogniser import Recogniser
-from stages.scoring.correlation import unit_vectors
-from stages.shards.columns import crop_from_row, embedding_column
+from stages.shards.columns import embedding_column
 from stages.shards.provenance import Step
 from stages.synth import Shot, render
 
@@ -41,7 +37,7 @@ MODEL = Model({"rgb": "made-up"}, {}, "cosine")
 
 def captures(subjects=20, each=3, **options):
     table = people(subjects, each, **{"noise": {"rgb": 0.6, "depth": 0.7}, "width": 128} | options)
-    return table | {"quality/relief": np.full(subjects * each, 20.0)}
+    return table | {"quality/face_shape": np.full(subjects * each, 8.0)}
 
 
 @pytest.fixture
@@ -51,7 +47,7 @@ def gallery(tmp_path):
 
 def test_captures_with_no_subject_need_a_name(gallery, settings):
     source = store(captures(1) | {"subject": np.full(3, "")}, settings)
-    with pytest.raises(RgbdError, match="--name"):
+    with pytest.raises(RgbdError, match="name"):
         enroll(source, gallery)
     assert enroll(source, gallery, name="Ada").captures == {"Ada": 3}
 
@@ -80,8 +76,8 @@ def test_enrolled_people_are_named_and_strangers_are_unknown(half, gallery, sett
 def test_one_modality_is_enough(half, gallery, settings, absent):
     half[embedding_column(absent)][:] = np.nan
     half[f"{absent}_path"][:], half[f"{absent}_error"][:] = "", "no file"
-    assert matches(half, gallery, settings) == expected(half)
-    assert any(matches(half, gallery, settings, require_depth=True)) == (absent == "rgb")
+    assert matches(half, gallery, settings, require_depth=False) == expected(half)
+    assert any(matches(half, gallery, settings)) == (absent == "rgb")
 
 
 @pytest.mark.parametrize(("enrolled", "far"), [(3, 0.05), (30, 0.05), (300, 0.01)])
@@ -100,35 +96,9 @@ def test_the_threshold_rises_with_the_gallery_and_with_a_lower_rate(half, galler
     assert (np.diff(thresholds) > 0).all()
 
 
-@pytest.mark.parametrize("freedom", [5, 12, 30])
-def test_thresholds_are_quantiles_of_students_t(freedom):
-    strangers, rates = Strangers(0.1, 0.02, freedom), np.array([0.3, 0.01, 1e-4])
-    scores = strangers.score(stats.norm.isf(rates))
-    assert (np.arctanh(scores) - 0.1) / 0.02 == pytest.approx(stats.t.isf(rates, freedom), rel=0.04)
-    assert strangers.evidence(scores) == pytest.approx(stats.norm.isf(rates))
-
-
-def test_the_depth_models_prior_fits_its_weights(stored, settings):
-    embeddings = extract(
-        stored["crops"], model="baseline", depth_model="default", settings=settings
-    )
-    table, step = embeddings.finish().read(), embeddings.finish().history[-1]
-    vectors, prior = unit_vectors(table[DEPTH], "cosine"), PRIORS[step.options["channels"]["depth"]]
-    scores = np.arctanh((vectors @ vectors.T)[table["subject"][:, None] != table["subject"]])
-    assert np.nanmean(scores) == pytest.approx(prior.mean, abs=0.6 * prior.deviation)
-    assert np.nanstd(scores) == pytest.approx(prior.deviation, rel=0.25)
-
-
 def test_one_person_under_two_names_does_not_shut_out_the_rest(half, gallery, settings):
-    enroll(store(take(half, [0]), settings), gallery, name="twin")
+    enroll(store(take(half, [0]), settings), gallery, name="twin", force=True)
     assert matches(half, gallery, settings)[3:] == expected(half)[3:]
-
-
-def test_depth_has_a_say_only_where_colour_is_poor(half, gallery, settings):
-    half[RGB] = np.random.default_rng(1).normal(size=half[RGB].shape)
-    assert not any(matches(half, gallery, settings, far=0.001))
-    half["quality/light"] = np.full(60, 1.0)
-    assert matches(half, gallery, settings) == expected(half)
 
 
 def test_a_person_enrolled_by_depth_alone_is_found(half, gallery, settings):
@@ -146,28 +116,18 @@ def test_a_claim_is_verified_against_that_person_alone(half, gallery, settings):
 
 
 def test_flat_or_unusable_depth_is_never_accepted(half, gallery, settings):
-    half["quality/relief"][[0, 1]] = 2, np.nan
+    half["quality/face_shape"][[0, 1]] = -2, np.nan
     half["depth_error"][[2, 3]], half["rgb_error"][3] = "corrupt image", "no face found"
     half[DEPTH][[2, 3]] = half[RGB][3] = np.nan
     found = identify(store(half, settings), gallery, Policy(threshold=-1))
     assert [one.match for one in found[:5]] == [None] * 4 + ["s001"]
-    assert [one.reason for one in found[:4]] == [
-        FLAT,
+    assert [one.code for one in found[:5]] == ["not_a_face", *["bad_depth"] * 2, "no_face", None]
+    assert [one.reason for one in found[1:4]] == [
         "the depth is unusable: too little of it is on the face",
         "the depth is unusable: corrupt image",
         "no face found; corrupt image",
     ]
-    assert enroll(store(half, settings), gallery).refused.keys() == {"s000/0", "s001/0"}
-
-
-def test_relief_tells_faces_from_tilted_noisy_sheets(stored):
-    random = np.random.default_rng(0)
-    for crop in map(crop_from_row, rows_of(stored["crops"].read())):
-        tilt = np.tensordot(random.uniform(-1, 1, 2), np.indices(crop.depth.shape) - 80, 1)
-        noise = cv2.resize(random.normal(0, random.uniform(0, 5), (54, 54)), crop.depth.shape)
-        sheet = np.float32(np.round((crop.distance + tilt + noise) / 8) * 8)
-        assert relief(replace(crop, depth=sheet)) < LEAST_RELIEF_MM
-    assert (stored["crops"].read()["quality/relief"] >= LEAST_RELIEF_MM).mean() >= 0.95
+    assert enroll(store(half, settings), gallery).refused.keys() == {*half["id"][:4]}
 
 
 def test_a_gallery_refuses_another_model(half, gallery, settings):
@@ -201,7 +161,7 @@ def test_names_are_no_paths_and_a_gallery_is_private(gallery, settings, tmp_path
     source = store(captures(1), settings)
     names = ["../../out", "Zoe\u0308", "a'); DROP TABLE templates; --\n#: end"]
     for name in names:
-        enroll(source, gallery, name=name)
+        enroll(source, gallery, name=name, force=True)
     assert Gallery(gallery).names() == ["../../out", "Zoë", names[2]]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["gallery", "work"]
     modes = [stat.S_IMODE(path.stat().st_mode) for path in (gallery, *gallery.iterdir())]
@@ -302,7 +262,9 @@ def test_files_and_arrays_need_no_work_folder(shell, tmp_path, pack, settings):
     }.items():
         cv2.imwrite(str(tmp_path / f"{name}.png"), image)
     line = "rgbd enroll --name Ada --rgb c.png --depth d.png && rgbd identify c.png flat.png"
-    assert f"c.png: unknown ({FLAT}" in shell(line, RGBD_PACK=pack).stdout
+    assert (
+        "c.png: unknown (the depth is not shaped like a face" in shell(line, RGBD_PACK=pack).stdout
+    )
     assert not (tmp_path / "rgbd-work").exists()
 
     faces = Recogniser(
@@ -311,7 +273,8 @@ def test_files_and_arrays_need_no_work_folder(shell, tmp_path, pack, settings):
         settings=replace(settings, pack=pack),
     )
     assert faces.identify(again.rgb, again.depth).match == "Ada"
-    assert faces.identify(tmp_path / "c.png").match == "Ada"
+    assert faces.identify(tmp_path / "c.png").code == "no_depth"
+    assert faces.identify(tmp_path / "c.png", policy=Policy(require_depth=False)).match == "Ada"
     faces.enroll("Bo", other.rgb, other.depth / 1000)
     assert faces.identify(other.rgb, other.depth).match == "Bo"
     forget("Bo", tmp_path / "rgbd-gallery")
@@ -326,7 +289,7 @@ def test_prints_on_a_pipe_are_refused(rendered, stored, gallery, settings, tmp_p
         cv2.imwrite(str(file), np.uint16(750 + 0.3 * rows + 0.1 * columns))
     crops = align(preprocess("folder", prints, settings=settings), settings=settings)
     found = identify(extract(crops, model="baseline", settings=settings), gallery)
-    assert {one.reason for one in found} == {FLAT}
+    assert {one.code for one in found} == {"not_a_face"}
 
 
 def test_half_of_rap3df_enrolled(real_data, pack, settings, gallery):

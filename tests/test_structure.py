@@ -14,7 +14,7 @@ FILES = {
 }
 STAGES = {f"stages.{name}" for name in ("preprocess", "align", "augment", "train", "extract")}
 STAGES |= {f"stages.{name}" for name in ("evaluate", "fuse", "enroll", "identify")}
-COMPOSERS = {"stages.pipeline", "stages.recogniser"}
+COMPOSERS = {"stages.pipeline"}
 
 
 def imports_of(file):

@@ -1,19 +1,17 @@
-"""What a gallery knows of the model behind its embeddings, and of the rows that it is given."""
+"""What a gallery knows of the model behind its embeddings."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import numpy as np
-
-from stages.core.table import QUALITY, Table, length
+from stages.core.table import INFRARED, Table
 from stages.errors import RgbdError
 from stages.extraction import DEPTH_TEMPLATE
-from stages.geometry.relief import LEAST_RELIEF_MM
 from stages.scoring.choices import ScoreKind
+from stages.scoring.probes import samples_of
+from stages.scoring.profiles import Profile, profiles_of
+from stages.scoring.samples import Samples
 from stages.shards.columns import embedding_column
 from stages.shards.provenance import Step
-
-FLAT = "the face is flat in depth, like a print or a screen"
 
 
 @dataclass(frozen=True)
@@ -23,11 +21,13 @@ class Model:
     Attributes:
         channels: Each channel's embedder, by name.
         weights: The SHA-256 of those weights that were used.
+        streams: Of a trained network: the `channels` and `weights` of embedders that it builds on.
     """
 
     channels: dict[str, str]
     weights: dict[str, str]
     score: ScoreKind
+    streams: dict[str, dict[str, str]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, step: Step) -> "Model":
@@ -40,7 +40,7 @@ class Model:
         own = {*usable, DEPTH_TEMPLATE}
         shared = "".join(sha for role, sha in step.weights.items() if role not in own)
         weights = {name: sha for name in usable if (sha := step.weights.get(name, "") + shared)}
-        return cls(usable, weights, options.get("score", "cosine"))
+        return cls(usable, weights, options.get("score", "cosine"), options.get("streams", {}))
 
     def merged_with(self, other: "Model", gallery: Path) -> "Model":
         """This model, knowing the other's weights too. Raises RgbdError if they differ."""
@@ -48,39 +48,27 @@ class Model:
         if replace(other, weights=weights | other.weights) != replace(self, weights=weights):
             raise RgbdError(
                 f"the gallery {gallery} holds embeddings of another model ({self}) than these "
-                f"({other}): use the same --model and --pack, or enrol into a new gallery"
+                f"({other}): use the same `model` and `pack`, or enrol into a new gallery"
             )
         return replace(self, weights=weights)
 
     def embeddings(self, rows: Table) -> Table:
         """The channels that these rows have."""
         if any(name.startswith("fold") for name in rows):
-            raise RgbdError("these embeddings are per fold: extract with one checkpoint as --model")
-        columns = {name: embedding_column(name) for name in self.channels}
+            raise RgbdError("these embeddings are per fold: extract with one checkpoint as `model`")
+        columns = {name: embedding_column(name) for name in (*self.channels, INFRARED)}
         return {name: rows[column] for name, column in columns.items() if column in rows}
+
+    def profiles(self) -> dict[str, Profile]:
+        """What is known of each channel's embedder."""
+        return profiles_of(self.channels, self.weights, self.streams)
+
+    def samples(self, rows: Table) -> dict[str, Samples]:
+        """Each row by itself, with its quality, in each channel that the rows have."""
+        return samples_of(rows, self.embeddings(rows), self.profiles(), self.score)
 
     def __str__(self) -> str:
         return ", ".join(
             f"{name}: {one} {self.weights.get(name, '')[:8]}".strip()
             for name, one in self.channels.items()
         )
-
-
-def depth_faults(rows: Table) -> list[str]:
-    """For each row whose depth was supplied and shows no face in relief, why; or else ''."""
-    reliefs = rows.get(f"{QUALITY}relief", np.full(length(rows), np.nan))
-    faults = []
-    for path, error, relief in zip(rows["depth_path"], rows["depth_error"], reliefs, strict=True):
-        if not path or (not error and relief >= LEAST_RELIEF_MM):
-            faults.append("")
-        elif error or np.isnan(relief):
-            faults.append(f"the depth is unusable: {error or 'too little of it is on the face'}")
-        else:
-            faults.append(FLAT)
-    return faults
-
-
-def failure(rows: Table, row: int) -> str:
-    """What is wrong with a row's files, if anything."""
-    errors = (rows[f"{m}_error"][row] for m in ("rgb", "depth") if rows[f"{m}_path"][row])
-    return "; ".join(dict.fromkeys(filter(None, errors)))

@@ -1,7 +1,6 @@
 """Decisions as JSON values and as text."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from typing import Any
 
 from stages.gallery.decisions import Decision, Policy
@@ -13,8 +12,13 @@ def as_result(decisions: Sequence[Decision], policy: Policy, people: int) -> dic
         "far": policy.far if policy.threshold is None else None,
         "gallery_size": max(policy.gallery_size, people if policy.claim is None else 1),
         "claim": policy.claim,
-        "probes": [asdict(decision) for decision in decisions],
+        "probes": [as_entry(decision) for decision in decisions],
     }
+
+
+def as_entry(decision: Decision) -> dict[str, Any]:
+    """One decision as JSON values."""
+    return vars(decision) | {"candidates": [vars(one).copy() for one in decision.candidates]}
 
 
 def decision_lines(result: dict[str, Any]) -> Iterator[str]:
@@ -24,7 +28,8 @@ def decision_lines(result: dict[str, Any]) -> Iterator[str]:
         limit = "" if probe["threshold"] is None else f", threshold {probe['threshold']:.3f}"
         if probe["match"] is None:
             score = "" if probe["score"] is None else f"; score {probe['score']:.3f}{limit}"
-            yield f"{probe['id']}: unknown ({probe['reason']}{score})"
+            hint = f"; {probe['hint'].replace('_', ' ')}" if probe["hint"] else ""
+            yield f"{probe['id']}: unknown ({probe['reason']}{score}{hint})"
         else:
             others = f"; next: {', '.join(best[1:])}" if best[1:] else ""
             unchecked = "" if probe["depth_checked"] else "; no depth to check"

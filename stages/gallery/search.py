@@ -1,38 +1,25 @@
-"""A gallery in memory, and each probe's scores against its people."""
+"""A gallery in memory, ready to be searched."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 
-from stages.core.table import MODALITIES, Table, length
+from stages.core.table import Table
 from stages.gallery.model import Model
-from stages.gallery.store import Gallery
-from stages.gallery.strangers import PRIORS, UNKNOWN_MODEL, Strangers
-from stages.scoring.correlation import correlate, unit_vectors
-from stages.scoring.default_fusion import trust
+from stages.gallery.store import Gallery, Template
+from stages.scoring.evidence import Evidence
+from stages.scoring.matcher import Channels, Matcher
+from stages.scoring.probes import Probes, frontal_poses
+from stages.scoring.samples import Samples
 from stages.scoring.score_matrix import positions
 
-# People who look alike in colour are somewhat alike in shape too.
-_CHANNEL_CORRELATION = 0.3
-# A channel with less than this share of another's trust would hardly tip a decision, and sits out.
-_LEAST_SHARE = 0.35
-# Further tests give strangers further chances, so each is several times stricter than the first.
-_SECOND_CHANCE = 0.5
-
-
-@dataclass(frozen=True)
-class Search:
-    """One probe's scores.
-
-    Attributes:
-        channels: Those that were used, the most trusted first; none if there is no score.
-        scores: For each person. They are on the scale of the first channel.
-        strangers: How strangers score on that scale, if that is known.
-    """
-
-    channels: list[str]
-    scores: np.ndarray
-    strangers: Strangers | None
+DEPTH_CHECKED = "depth_checked"
+"""Among a template's measures of quality: 1 if its capture's depth was shaped like a face."""
+SAME_FACE_RATE, SAME_FACE_SHARE = 1e-3, 0.5
+"""One face is under two names if fewer strangers than this show as much evidence against anyone,
+and if that is at least this share of what one person's captures would be expected to show."""
+_BLOCK_SCORES = 1 << 19
 
 
 class Index:
@@ -40,70 +27,83 @@ class Index:
 
     Attributes:
         names: The people.
-        captures: How many each has enrolled.
+        captures: Their captures, in each channel.
+        owners: Each capture's person.
+        poses: The turn of each person's most frontal capture, in degrees.
+        has_depth: Whether anyone was enrolled with depth.
     """
 
-    def __init__(self, gallery: Gallery) -> None:
-        self.folder = gallery.folder
-        self.model, templates = gallery.read()
+    def __init__(self, model: Model, templates: Sequence[Template], folder: Path) -> None:
+        self.model, self.folder = model, folder
         self.names = list(dict.fromkeys(one.name for one in templates))
-        owners = positions(np.array([one.name for one in templates]), self.names)
-        captures = {(n, one.capture) for n, one in zip(owners.tolist(), templates, strict=True)}
-        self.captures = np.bincount(np.array([owner for owner, _ in captures], int))
-        self._matrices, self._strangers, self._enrolled = {}, {}, {}
-        for name, embedder in self.model.channels.items():
-            if own := [n for n, one in enumerate(templates) if one.channel == name]:
-                rows = unit_vectors(np.stack([templates[n].vector for n in own]), self.model.score)
-                self._matrices[name] = correlate(rows[:0], rows, owners[own], len(self.names))
-                self._enrolled[name] = len(set(owners[own].tolist()))
-                prior = PRIORS.get(embedder, UNKNOWN_MODEL)
-                self._strangers[name] = Strangers.learn(rows, owners[own], prior)
+        keys = list(dict.fromkeys((one.name, one.capture) for one in templates))
+        rows = {key: row for row, key in enumerate(keys)}
+        self.owners = positions(np.array([name for name, _ in keys], object), self.names)
+        self.captures: dict[str, Samples] = {}
+        profiles, poses = model.profiles(), np.full(len(keys), np.nan)
+        for channel, profile in profiles.items():
+            if own := [one for one in templates if one.channel == channel]:
+                vectors, measures = _columns(own, [rows[o.name, o.capture] for o in own], len(keys))
+                self.captures[channel] = Samples.of(vectors, measures, profile, model.score)
+                poses = np.fmin(poses, measures.get("pose", np.nan))
+        self.poses = frontal_poses(np.nan_to_num(poses), self.owners, len(self.names))
+        # Format 1 kept no quality, and a depth template only if its depth had been checked.
+        self.has_depth = any(
+            one.quality.get(DEPTH_CHECKED) if one.quality else one.channel == "depth"
+            for one in templates
+        )
+        self.matcher = Matcher(self.captures, self.owners, len(self.names), profiles)
 
-    def search(self, rows: Table, model: Model, people: np.ndarray) -> list[Search]:
-        """Each row against some of the people. Raises RgbdError for rows of another model."""
+    @classmethod
+    def load(cls, gallery: Gallery) -> "Index":
+        """The index of a stored gallery."""
+        return cls(*gallery.read(), gallery.folder)
+
+    def probes(self, rows: Table, model: Model, groups: np.ndarray | None = None) -> Probes:
+        """Rows of embeddings, pooled by `groups`. Raises RgbdError for those of another model."""
         self.model.merged_with(model, self.folder)
-        scores = {
-            name: self._matrices[name].of(unit_vectors(vectors, model.score))[:, people]
-            for name, vectors in model.embeddings(rows).items()
-            if name in self._matrices
-        }
-        weights = {name: np.broadcast_to(trust(name, rows), length(rows)) for name in scores}
-        return [
-            self._fuse({name: (scores[name][row], weights[name][row]) for name in scores})
-            for row in range(length(rows))
-        ]
+        return Probes.of(rows, model.samples(rows), groups)
 
-    def colour_decides(self, row: Table) -> bool:
-        """Whether a search for this one capture would not use its depth embedding."""
-        if self.model.channels.keys() != set(MODALITIES) or row["rgb_error"][0]:
-            return False
-        everyone = self._strangers.get("rgb") and self._enrolled["rgb"] == len(self.names)
-        return bool(everyone and trust("depth", row) < _LEAST_SHARE * trust("rgb", row))
+    def resemblance(self, row: Table, rows: Table, model: Model) -> Evidence:
+        """That one row shows the same person as some others do together: arrays of one number."""
+        pool = self.probes(rows, model, np.zeros(len(rows["id"]), int))
+        return self.matcher.paired(model.samples(row), pool.channels, 1)
 
-    def _fuse(self, channels: dict[str, tuple[np.ndarray, float]]) -> Search:
-        """The most trusted channel's evidence or, if clearly more, another's or Stouffer's sum.
+    def same_faces(self, samples: Channels, owners: np.ndarray) -> Iterator[tuple[int, int, float]]:
+        """Wherever someone else than its owner has a row's face: the row, they, and the score."""
+        needed = self.matcher.needed(SAME_FACE_RATE, len(self.names) - 1)
+        if needed is None or len(self.names) < 2:
+            return
+        scores = self.matcher.scores(samples, len(owners))
+        step = max(_BLOCK_SCORES // len(self.names), 128)
+        for start in range(0, len(owners), step):
+            rows = np.arange(start, min(start + step, len(owners)))
+            found, expected = scores.evidence(rows)
+            found[rows - start, owners[rows]] = np.nan
+            for row, other in np.argwhere(found >= np.fmax(needed, SAME_FACE_SHARE * expected)):
+                yield int(start + row), int(other), float(scores.scale.score(found[row, other]))
 
-        So a channel that is weak, or fails on a turned head, can add to a match and never spoil it.
-        """
-        usable = [name for name, (scores, _) in channels.items() if not np.isnan(scores).all()]
-        if not usable:
-            return Search([], np.empty(0), None)
-        usable.sort(key=lambda name: -channels[name][1])
-        known = {name: one for name in usable if (one := self._strangers[name])}
-        lead = next(iter(known), usable[0])
-        alone = Search([lead], channels[lead][0], known.get(lead))
-        if len(known) < 2:
-            return alone
-        scores = np.array([channels[name][0] for name in known])
-        weights = np.array([[max(channels[name][1], 1e-6)] for name in known]) * ~np.isnan(scores)
-        weights *= weights >= _LEAST_SHARE * weights.max(axis=0)
-        if not weights[1:].any():
-            return alone
-        evidence = np.array([one.evidence(channels[name][0]) for name, one in known.items()])
-        apart, together = (weights**2).sum(axis=0), weights.sum(axis=0) ** 2
-        with np.errstate(invalid="ignore"):
-            fused = np.nansum(weights * evidence, axis=0)
-            fused /= np.sqrt(apart + _CHANNEL_CORRELATION * (together - apart))
-        best = np.fmax.reduce([fused, *np.where(weights > 0, evidence, np.nan)])
-        fused = np.fmax(evidence[0], best - _SECOND_CHANCE)
-        return replace(alone, channels=list(known), scores=known[lead].score(fused))
+    def look_alikes(self) -> list[tuple[str, str, float]]:
+        """Pairs of names that have one face, with their score, the closest first."""
+        pairs: dict[tuple[int, int], float] = {}
+        for one, other, score in self.same_faces(self.matcher.pools, np.arange(len(self.names))):
+            pair = min(one, other), max(one, other)
+            pairs[pair] = max(score, pairs.get(pair, -1))
+        closest = sorted(pairs.items(), key=lambda item: -item[1])
+        return [(self.names[one], self.names[other], score) for (one, other), score in closest]
+
+
+def _columns(
+    templates: Sequence[Template], rows: list[int], count: int
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """One channel's vectors and measures in these of so many rows. The rest is NaN."""
+
+    def spread(values: np.ndarray) -> np.ndarray:
+        column = np.full((count, *values.shape[1:]), np.nan, np.float32)
+        column[rows] = values
+        return column
+
+    names = {"length"}.union(*(one.quality for one in templates))
+    measures = {n: np.array([one.quality.get(n, np.nan) for one in templates]) for n in names}
+    vectors = spread(np.stack([one.vector for one in templates]))
+    return vectors, {name: spread(values) for name, values in measures.items()}

@@ -46,10 +46,10 @@ class Correlation:
     def of(self, probes: np.ndarray) -> np.ndarray:
         """The scores of any unit vectors."""
         (_, firsts), *others = self._layers
-        scores = _products(probes, firsts)
+        scores = products(probes, firsts)
         for owners, templates in others:
             columns = slice(None) if len(owners) == self.subjects else owners
-            scores[:, columns] = np.fmax(scores[:, columns], _products(probes, templates))
+            scores[:, columns] = np.fmax(scores[:, columns], products(probes, templates))
         return scores
 
     @cached_property
@@ -64,8 +64,11 @@ class Correlation:
         return [(np.arange(self.subjects), firsts), *layers]
 
 
-def _products(probes: np.ndarray, templates: np.ndarray) -> np.ndarray:
-    """One probe is not worth waking BLAS's threads, which would then spin against the models'."""
+def products(probes: np.ndarray, templates: np.ndarray) -> np.ndarray:
+    """The dot product of every pair of rows.
+
+    One probe is not worth waking BLAS's threads, which would then spin against the models'.
+    """
     return np.vecdot(probes, templates)[None] if len(probes) == 1 else probes @ templates.T
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from stages.core.table import QUALITY, Table, take
 from stages.scoring.correlation import Correlation
 from stages.scoring.default_fusion import DefaultFusion, fit_default_fusion
+from stages.scoring.evidence import FusedScores
 from stages.scoring.fusion import Fusion
 
 FUSED = "fused"
@@ -19,7 +20,7 @@ MAX_WHOLE = 10_000_000
 SAMPLE_SCORES = 1_000_000
 BLOCK_SCORES = 4_000_000
 
-ChannelScores = np.ndarray | Correlation
+ChannelScores = np.ndarray | Correlation | FusedScores
 Rows = slice | np.ndarray
 
 
@@ -114,7 +115,7 @@ class ScoreMatrix:
                 channels[name] = Correlation(
                     probes, channel_scores.templates, owners, len(subjects)
                 )
-            elif name != FUSED:
+            elif name != FUSED and isinstance(channel_scores, np.ndarray):
                 channels[name] = pick(pick(channel_scores, rows).T, columns).T
         return channels
 

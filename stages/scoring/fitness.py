@@ -1,0 +1,63 @@
+"""What is wrong with a capture taken alone: whether it may be enrolled, and how to do better."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from stages.core.table import QUALITY, Table, length
+from stages.scoring.matcher import RECOGNISABLE, Channels
+from stages.scoring.probes import BAD_DEPTH, NOT_A_FACE, depth_states
+from stages.scoring.profiles import Profile
+from stages.scoring.quality import measures_of
+from stages.scoring.samples import Samples
+from stages.scoring.verdicts import NO_FACE
+
+FIT = ""
+TWO_FACES, CUT_OFF, POOR = "two_faces", "cut_off", "poor"
+TOO_FAR, TURNED, DARK, BLURRED, MASKED = "too_far", "turned", "dark", "blurred", "masked"
+
+ENROLLABLE = 0.55
+"""A channel with less signal is not enrolled, since poor captures of strangers resemble it."""
+MOST_RIVAL, MOST_CUT_OFF = 0.6, 0.15
+FARTHEST_MM, MOST_DEGREES = 1500.0, 35.0
+_TELLING_LOSS = 0.2
+
+
+def enrollable(rows: Table, singles: Channels) -> tuple[dict[str, Samples], np.ndarray]:
+    """The rows in those channels that are worth enrolling; and for each, FIT or why it is not."""
+    none = np.zeros(length(rows))
+    signal = np.max([none, *(one.signal for one in singles.values())], axis=0)
+    depth = depth_states(rows)
+    checks = [
+        (NO_FACE, signal == 0),
+        (TWO_FACES, rows.get(f"{QUALITY}rival", none) > MOST_RIVAL),
+        (depth, (depth == BAD_DEPTH) | (depth == NOT_A_FACE)),
+        (NO_FACE, signal < RECOGNISABLE),
+        (CUT_OFF, rows.get(f"{QUALITY}cut_off", none) > MOST_CUT_OFF),
+        (POOR, signal < ENROLLABLE),
+    ]
+    codes, applies = zip(*checks, strict=True)
+    faults = np.select(applies, codes, FIT)
+    kept = {n: one.only((faults == FIT) & (one.signal >= ENROLLABLE)) for n, one in singles.items()}
+    return kept, faults
+
+
+def hints(rows: Table, embeddings: Table, profiles: Mapping[str, Profile]) -> np.ndarray:
+    """For each row, what the person could best change to be recognised; or ''."""
+    none = np.zeros(length(rows))
+    checks = [
+        (CUT_OFF, rows.get(f"{QUALITY}cut_off", none) > MOST_CUT_OFF),
+        (TOO_FAR, rows.get(f"{QUALITY}distance", none) > FARTHEST_MM),
+        (TURNED, rows.get(f"{QUALITY}pose", none) > MOST_DEGREES),
+    ]
+    if "rgb" in embeddings:
+        measures = measures_of(rows, "rgb", embeddings["rgb"])
+        losses, seen = profiles["rgb"].losses(measures), measures["length"] > 0
+        checks += [
+            (DARK, losses.get("dark", none) + losses.get("grainy", none) > _TELLING_LOSS),
+            (BLURRED, losses.get("blurred", none) > _TELLING_LOSS),
+            # The picture is sharp and lit, yet the embedder finds little of a face in it.
+            (MASKED, seen & (profiles["rgb"].signal(measures) < ENROLLABLE)),
+        ]
+    codes, applies = zip(*checks, strict=True)
+    return np.select(applies, codes, "")

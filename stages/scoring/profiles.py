@@ -1,0 +1,110 @@
+"""What is known of an embedder before anyone is enrolled.
+
+The figures in profiles.json are fitted on renders with simulated faults, by
+examples/calibrate_matcher.py. Scores here are Fisher-transformed: the arctanh of a cosine.
+"""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from stages.core.table import INFRARED
+
+FILE = Path(__file__).with_name("profiles.json")
+HASH_DIGITS = 16
+
+
+@dataclass(frozen=True)
+class Profile:
+    """How one embedder scores impostors and genuine pairs, and what spoils its embeddings.
+
+    Attributes:
+        costs: What each defect takes from a capture's signal: see `defects`.
+        length: That of a good capture's embedding, if poor ones are known to be shorter.
+        mean: The impostors' mean score, among people who have not been seen.
+        mean_deviation: How far that may be off; None if nothing is known of it.
+        deviation: The deviation of impostors' scores between good captures.
+        steadiness: The share of their variance that is left between captures with no signal.
+        fades: Whether impostors' scores fall with the signal, as genuine ones do.
+        shared: The cosine between two captures with no signal, which embed alike.
+        shared_deviation: How far that varies.
+        genuine: The mean score of two good captures of one person, if it is known.
+        separation: In its place: how many deviations that lies above the impostors' mean.
+        directions: Orthonormal rows along which embeddings agree for reasons other than identity.
+    """
+
+    costs: dict[str, float]
+    deviation: float
+    separation: float
+    length: float | None = None
+    mean: float = 0.0
+    mean_deviation: float | None = None
+    steadiness: float = 1.0
+    fades: bool = False
+    shared: float = 0.0
+    shared_deviation: float = 0.0
+    genuine: float | None = None
+    directions: np.ndarray | None = field(default=None, compare=False)
+
+    def losses(self, measures: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """Each defect's part in the negative logarithm of the signal."""
+        sizes = defects(measures, self.length)
+        return {name: cost * sizes[name] for name, cost in self.costs.items() if name in sizes}
+
+    def signal(self, measures: Mapping[str, np.ndarray]) -> np.ndarray:
+        """The share of a good capture's likeness to its person that each one keeps."""
+        none = np.zeros(len(measures["length"]), np.float32)
+        return np.exp(-sum(self.losses(measures).values(), none), dtype=np.float32)
+
+
+def defects(measures: Mapping[str, np.ndarray], length: float | None) -> dict[str, np.ndarray]:
+    """The size of each defect that some measures tell of: 0 if there is none, or it is unknown."""
+    scales = {
+        "dark": ("light", lambda grey: np.log(40 / np.maximum(grey, 1))),
+        "grainy": ("grain", lambda grain: np.minimum(grain, 2) - 0.05),
+        "blurred": ("blur", lambda blur: np.log(np.maximum(blur, 5) / 5)),
+        "flat": ("contrast", lambda share: np.log(0.08 / np.maximum(share, 0.002))),
+        "holes": ("holes", lambda share: share),
+        "misfit": ("fit", lambda merit: 0.7 - merit),
+        "far": ("distance", lambda mm: np.log(np.maximum(mm, 800) / 800)),
+        "turned": ("pose", lambda degrees: (degrees / 45) ** 2),
+    }
+    if length:
+        scales["faint"] = ("length", lambda own: np.log(length / np.maximum(own, 1e-3)))
+        scales["very faint"] = ("length", lambda own: np.log(0.6 * length / np.maximum(own, 1e-3)))
+    return {
+        name: np.fmax(scale(measures[measure]), 0)
+        for name, (measure, scale) in scales.items()
+        if measure in measures
+    }
+
+
+def profiles_of(
+    embedders: Mapping[str, str], weights: Mapping[str, str], streams: Mapping[str, Any]
+) -> dict[str, Profile]:
+    """For each channel, the profile of its very weights, or else its embedder's or its modality's.
+
+    Infrared has that of colour, whose embedder reads it. So has a trained network's own channel,
+    unless `streams` gives the `channels` and `weights` of the embedders that it is built on.
+    """
+    embedders = {**embedders, **streams.get("channels", {})}
+    weights = {**weights, **streams.get("weights", {})}
+    known, profiles = _profiles(), {}
+    for channel, embedder in embedders.items():
+        keys = f"{embedder} {weights.get(channel, '')[:HASH_DIGITS]}", embedder, f"any {channel}"
+        profiles[channel] = next(known[key] for key in (*keys, "any rgb") if key in known)
+    return {INFRARED: profiles["rgb"]} | profiles if "rgb" in profiles else profiles
+
+
+@cache
+def _profiles() -> dict[str, Profile]:
+    profiles = json.loads(FILE.read_bytes())
+    for fields in profiles.values():
+        if fields.get("directions"):
+            fields["directions"] = np.array(fields["directions"], np.float32) / 1000
+    return {key: Profile(**fields) for key, fields in profiles.items()}
