@@ -3,16 +3,19 @@
 import io
 import json
 import os
+import sqlite3
 import struct
 import zipfile
 import zlib
+from contextlib import closing
 
 import imagecodecs
 import numpy as np
 import pytest
 from captures import array, image, noise, put, stored
+from recorder import record, write_bag
 from test_folder import CLEAN
-from test_formats import METRES, VIEWER, r3d, tagged, write_bag
+from test_formats import METRES, MM, VIEWER, exr, heic, npz, pfm, r3d, tagged
 from test_readers import MARKS, RIG, mat
 
 from stages.datasets.capture import ReadOptions
@@ -67,6 +70,37 @@ def test_what_passes_a_limit_is_refused_under_a_memory_cap(tmp_path, shell):
     for name in ("pixels", "more", "array", "size", "member", "lzfse", "bytes"):
         assert any(f"a/{name}" in line and "limit" in line for line in lines), name
     assert "other than deflate" in run.stderr
+
+
+def test_the_limits_hold_for_the_formats_that_libraries_read(tmp_path, shell):
+    def claiming(content, box, offset, layout, *sizes):
+        at = content.index(box) + len(box) + offset
+        return content[:at] + struct.pack(layout, *sizes) + content[at + 4 * len(sizes) :]
+
+    picture, zeros = noise(64, 64, 3), io.BytesIO()
+    with zipfile.ZipFile(zeros, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("depth.npy", b"0")
+        archive.getinfo("depth.npy").file_size = 3 << 30
+    files = {
+        "a/1.pfm": b"Pf 90000 90000 -1\n",
+        "a/2.exr": claiming(exr(Z=METRES), b"dataWindow\0box2i\0", 12, "<2i", 8999, 8999),
+        "a/3.exr": claiming(exr(R=MM, G=MM, B=MM), b"dataWindow\0box2i\0", 12, "<2i", 5999, 5999),
+        "a/4.npz": zeros.getvalue(),
+        "a/5.heic": claiming(heic(picture), b"ispe", 4, ">2I", 9000, 9000),
+        "a/6.avif": claiming(image(picture, "AVIF"), b"ispe", 4, ">2I", 9000, 9000),
+        "a/7.npy": array(noise(24, 32, 3) / 2).replace(
+            b"(24, 32, 3), }    ", b"(9999, 9999, 3), }"
+        ),
+    }
+    recording = record(put(tmp_path / "set", files) / "a/8.db3", [{"depth": MM}])
+    with closing(sqlite3.connect(recording)) as file, file:
+        bomb = imagecodecs.zstd_encode(bytes(1 << 20)) * 2000
+        file.execute("UPDATE messages SET data = ? WHERE length(data) > 1536", (bomb,))
+    line = "ulimit -d 700000 -t 20; rgbd preprocess --root set --jobs 1"
+    run = shell(line, OPENBLAS_NUM_THREADS=1)
+    assert run.returncode == 0, run.stderr
+    for name in (*files, "a/8.db3"):
+        assert any(name in line and "limit" in line for line in run.stderr.splitlines()), name
 
 
 def test_text_files_have_limits(tmp_path):
@@ -162,6 +196,12 @@ SAMPLES = {
     ),
     "npy": ("folder", "a/1.npy", array(METRES), {}),
     "viewer": ("folder", "a/depth_metadata.csv", VIEWER, {"a/depth.raw": bytes(153600)}),
+    "pfm": ("folder", "a/1.pfm", pfm(METRES), {}),
+    "npz": ("folder", "a/1.npz", npz(depth=MM), {}),
+    "exr": ("folder", "a/1.exr", lambda p: put(p.parent, {p.name: exr(Z=METRES)}), {}),
+    "heic": ("folder", "a/1.heic", lambda p: put(p.parent, {p.name: heic(noise(24, 32, 3))}), {}),
+    "avif": ("folder", "a/1.avif", image(noise(24, 32, 3), "AVIF"), {}),
+    "db3": ("folder", "a/1.db3", lambda p: record(p, [{"depth": MM}]), {}),
     "r3d": ("folder", "a/1.r3d", r3d(1), {}),
     "bag": ("folder", "a/1.bag", write_bag, {}),
     "curtin": (

@@ -27,6 +27,12 @@ def pairs(root, *names):
         ("{s}/Color{n}.JPG", "{s}/Depth{n}.PNG"),
         ("{s}/face{n}Colour.jpeg", "{s}/face{n}Depth.png"),
         ("{s}/{n}_c.jpg", "{s}/{n}_d.png"),
+        ("{s}/x{n}_rgb.jpg", "{s}/x{n}_d.png"),
+        ("{s}/NU_1COLOR/{n}.jpg", "{s}/NU_1DEPTH/{n}.png"),
+        ("{s}COLOR/{n}.jpg", "{s}DEPTH/{n}.png"),
+        ("{s}/color/15600000{n:02}.100000.jpg", "{s}/depth/15600000{n:02}.112000.png"),
+        ("{s}/rgb_15600000{n:02}995.jpg", "{s}/depth_15600000{n:02}990.png"),
+        ("{s}/2024-05-01_10-15-{n:02}.250_rgb.jpg", "{s}/2024-05-01_10-15-{n:02}.254_depth.png"),
         ("{s}/rgbd_{n}_rgb.jpg", "{s}/rgbd_{n}_depth.png"),
         ("{s}/{n}.jpg", "{s}/{n}.png"),
         ("{s}/RGB/{n}.jpg", "{s}/Depth/{n}.png"),
@@ -63,6 +69,32 @@ def test_a_file_without_partner_is_reported_and_shifts_nothing(tmp_path, caplog)
 def test_stray_images_are_reported_and_left_out(tmp_path, caplog):
     assert pairs(tmp_path, "sheet.jpg", "a/d.jpg", "a/d_conf.png") == [("a", "a/d.jpg", "")]
     assert "sheet.jpg" in caplog.text and "d_conf.png" in caplog.text
+
+
+def test_times_pair_within_half_a_frame_and_numbers_only_if_equal(tmp_path):
+    rgb = [f"a/rgb/{1_560_000_000 + n / 30:.6f}.jpg" for n in range(4)]
+    depth = [f"a/depth/{1_560_000_000.012 + n / 30:.6f}.png" for n in (0, 2, 3)]
+    found = pairs(tmp_path, *rgb, *depth, "b/1000_rgb.jpg", "b/1001_depth.png")
+    assert [capture[1:] for capture in found] == [
+        *((rgb[0], depth[0]), (rgb[1], ""), (rgb[2], depth[1]), (rgb[3], depth[2])),
+        *(("b/1000_rgb.jpg", ""), ("", "b/1001_depth.png")),
+    ]
+
+
+def test_every_file_is_used_or_named_with_its_reason(tmp_path, settings, caplog):
+    strays = ["a/1.txt", "a/2.txt", "a/1.ply", "a/walk.mkv", "a/more.zip", "a/README"]
+    names = ["a/1_rgb.jpg", "a/1_depth.png", "b/scan.obj", "c/photo.xyzzy", *strays]
+    files = {name: DEPTH if name.endswith("png") else COLOUR for name in names}
+    rows = stored(put(tmp_path / "set", files), settings)
+    assert [(row["subject"], bool(row["depth_error"])) for row in rows] == [
+        ("a", False),
+        ("b", True),
+    ]
+    assert all(name in caplog.text for name in names[2:])
+    assert "left out 2 files (the format .txt is not read as an image)" in caplog.text
+    assert all(
+        f"the format .{end} is not supported" in caplog.text for end in ("ply", "obj", "mkv")
+    )
 
 
 def test_files_in_no_folder_are_unlabelled(tmp_path):

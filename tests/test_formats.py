@@ -2,7 +2,6 @@
 
 import io
 import json
-import struct
 import sys
 import zipfile
 
@@ -13,13 +12,38 @@ import pytest
 from captures import array, decoded, image, noise, portrait, put, stored
 from PIL import ExifTags, Image, ImageOps
 
+from stages.core.table import EXTRA_LABELS
 from stages.datasets.capture import Sensor
-from stages.errors import RgbdError
 from stages.formats.images import decode_colour
 from stages.shards.columns import frame_from_row
 
 RGB, MM = noise(24, 32, 3), noise(24, 32) * (noise(24, 32, seed=1) > 600)
 METRES = np.where(MM > 0, MM / 1000, np.nan)
+POINTS = np.dstack([*np.meshgrid(np.arange(32) - 16, np.arange(24) - 12), np.full((24, 32), 30)])
+POINTS = POINTS / 30 * METRES[..., None]
+
+
+def pfm(pixels, order="<"):
+    header = f"P{'fF'[pixels.ndim - 2]}\n32 24\n{'-' * (order == '<')}1.0\n"
+    return header.encode() + pixels[::-1].astype(f"{order}f4").tobytes()
+
+
+def npz(**arrays):
+    file = io.BytesIO()
+    np.savez_compressed(file, **arrays)
+    return file.getvalue()
+
+
+def exr(**channels):
+    library, file = pytest.importorskip("OpenEXR", reason="the exr extra is absent"), io.BytesIO()
+    library.File({}, {name: one.astype("f4") for name, one in channels.items()}).write(file)
+    return file.getvalue()
+
+
+def heic(rgb):
+    library = pytest.importorskip("pillow_heif", reason="the heic extra is absent")
+    library.from_pillow(Image.fromarray(rgb)).save(file := io.BytesIO(), quality=90)
+    return file.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -37,6 +61,17 @@ METRES = np.where(MM > 0, MM / 1000, np.nan)
         ("npy", array(np.nan_to_num(METRES, nan=np.inf).astype(">f4")[..., None]), None),
         ("npy", array(np.asfortranarray(MM.astype(float))), None),
         ("npy", array(np.where(MM > 0, MM.astype(int), -1)), None),
+        ("npy", array(POINTS), None),
+        ("npy", array(POINTS * (1000, -1000, -1000)), None),
+        ("npy", array(np.dstack([POINTS, MM])), None),
+        ("tiff", imagecodecs.tiff_encode(POINTS.astype("f4"), photometric="rgb"), None),
+        ("tiff", imagecodecs.tiff_encode(METRES), None),
+        ("pfm", cv2.imencode(".pfm", POINTS.astype("f4"))[1].tobytes(), None),
+        ("pfm", pfm(METRES), None),
+        ("pfm", pfm(METRES, ">"), None),
+        ("pfm", pfm(POINTS), None),
+        ("npz", npz(arr_0=MM), None),
+        ("npz", npz(confidence=MM // 2, Depth=METRES), None),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -45,6 +80,98 @@ def test_depth_arrives_in_millimetres(tmp_path, settings, name, content, scale):
     frame, _ = decoded(root, settings, sensor=Sensor(depth_scale=scale))
     assert frame.metric
     np.testing.assert_allclose(frame.depth, MM, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "channels",
+    [{"Y": METRES}, {"R": METRES, "G": MM * 0, "B": MM * 0}, {"Z": METRES, "A": MM}, {"d": MM}],
+    ids="".join,
+)
+def test_exr_depth(tmp_path, settings, channels):
+    frame, _ = decoded(put(tmp_path / "set", {"a/1.exr": exr(**channels)}), settings)
+    np.testing.assert_allclose(frame.depth, MM, atol=1e-3)
+
+
+def test_a_record3d_export_is_one_video_with_its_camera(tmp_path, settings):
+    files = {f"a/take/rgb/{n}.jpg": image(noise(48, 64, 3), "JPEG") for n in range(2)}
+    files |= {f"a/take/depth/{n}.exr": exr(R=METRES) for n in range(2)}
+    about = {"w": 64, "h": 48, "K": [60, 0, 0, 0, 61, 0, 31, 23, 1]}
+    rows = stored(
+        put(tmp_path / "set", files | {"a/take/metadata.json": json.dumps(about)}), settings
+    )
+    assert [row[EXTRA_LABELS + "video"] for row in rows] == ["a/take"] * 2
+    frame, errors = frame_from_row(rows[1])
+    assert frame.camera == (60, 61, 31, 23) and not any(errors.values())
+
+
+def test_an_npz_may_hold_the_whole_capture(tmp_path, settings):
+    frame, _ = decoded(put(tmp_path / "set", {"a/1.npz": npz(color=RGB, depth=MM)}), settings)
+    assert np.array_equal(frame.rgb, RGB) and np.array_equal(frame.depth, MM)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("npy", array(np.stack([METRES] * 5)), "save each frame as a file of its own"),
+        ("npy", array(np.stack([METRES] * 3)), "has its channels first"),
+        ("npy", array(noise(24, 32, 3) / 9), "neither depth nor X, Y and Z"),
+        ("npz", npz(a=MM, b=MM), "name its array 'depth': the arrays in it are a, b"),
+        ("pfm", pfm(METRES)[:-9], "corrupt"),
+        ("png", image(np.dstack([RGB[..., 0]] * 4)), "8-bit preview"),
+        ("mat", "MATLAB", r".mat is not supported: convert it"),
+        ("ply", "ply", ".ply is not supported: export the depth image"),
+        ("mkv", "", ".mkv is not supported: export its frames"),
+        ("bin", "1234", "not an image file of a known format"),
+    ],
+    ids=range(10),
+)
+def test_depth_that_cannot_be_read_is_unusable_not_absent(
+    tmp_path, settings, name, content, message
+):
+    files = {"a/1_rgb.png": image(RGB), f"a/1_depth.{name}": content}
+    (row,) = stored(put(tmp_path / "set", files), settings)
+    assert row["depth_path"] and message in row["depth_error"] and not row["rgb_error"]
+
+
+@pytest.mark.parametrize("suffix", ["HEIC", "avif", "jpg"])
+def test_a_phones_photograph_whatever_its_suffix(tmp_path, settings, suffix):
+    rgb, depth = portrait()[:2]
+    content = image(rgb, "AVIF", quality=90, speed=10) if suffix == "avif" else heic(rgb)
+    files = {f"a/1.{suffix}": content, "a/1.png": image(depth)}
+    frame, errors = decoded(put(tmp_path / "set", files), settings)
+    assert np.abs(frame.rgb.astype(int) - rgb).mean() < 2 and not errors["depth"]
+
+
+def test_a_file_is_tried_again_once_its_extra_is_installed(tmp_path, settings, monkeypatch):
+    root = put(tmp_path / "set", {"a/1.heic": heic(RGB), "a/1.exr": exr(Z=METRES)})
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "pillow_heif", None)
+        patch.setitem(sys.modules, "OpenEXR", None)
+        errors = decoded(root, settings)[1]
+    assert "[heic] extra" in errors["rgb"] and "[exr] extra" in errors["depth"]
+    assert not any(decoded(root, settings)[1].values())
+
+
+JPEG = image(portrait().rgb, "JPEG")
+SCAN = JPEG.index(b"\xff\xda")
+QUIRKS = {
+    "none": JPEG,
+    "stray bytes before a marker": JPEG[:SCAN] + bytes(2) + JPEG[SCAN:],
+    "a zero in the scan's header": JPEG[: SCAN + 12] + bytes(1) + JPEG[SCAN + 13 :],
+    "an unknown JFIF version": JPEG.replace(b"JFIF\0\1", b"JFIF\0\2"),
+    "padding before the end": JPEG[:-2] + bytes(20) + JPEG[-2:],
+    "much padding before the end": JPEG[:-2] + bytes(4000) + JPEG[-2:],
+    "a trailer": JPEG + b"SEFT" * 100,
+}
+
+
+@pytest.mark.parametrize("quirk", QUIRKS)
+def test_a_jpegs_quirk_is_harmless_and_a_cut_is_not(tmp_path, settings, quirk):
+    half = QUIRKS[quirk][: len(JPEG) // 2]
+    files = {"a/1.jpg": QUIRKS[quirk], "a/2.jpg": half, "a/3.jpg": half + b"\xff\xd9"}
+    whole, *cut = map(frame_from_row, stored(put(tmp_path / "set", files), settings))
+    assert np.array_equal(whole[0].rgb, decode_colour(JPEG))
+    assert all("corrupt" in errors["rgb"] for _, errors in cut)
 
 
 @pytest.mark.parametrize("truncate", ["face", "histogram", "percentile"])
@@ -168,65 +295,3 @@ def test_record3d(tmp_path, settings, sizes):
     assert frame.camera == (60, 61, 31, 23)
     np.testing.assert_allclose(frame.depth[::2, ::2], (MM + 10_000) * (MM > 0), atol=0.01)
     assert broken["subject"] == "b" and "corrupt" in broken["rgb_error"]
-
-
-def write_bag(path, compression=None):
-    """Laid out as librealsense records: two cameras 20 mm apart, and units of a quarter mm."""
-    rosbag1 = pytest.importorskip("rosbags.rosbag1", reason="the bag extra is not installed")
-
-    def start(name):
-        return struct.pack("<4I", 0, 0, 0, 1) + b"0" + struct.pack("<3I", 24, 32, len(name)) + name
-
-    def picture(encoding, pixels):
-        data = pixels.tobytes()
-        return (
-            start(encoding) + struct.pack("<?2I", 0, len(data) // 24, len(data)) + data + bytes(4)
-        )
-
-    info = start(b"Brown Conrady") + struct.pack(
-        "<I14d", 5, *[0] * 5, 50, 0, 16, 0, 50, 12, 0, 0, 1
-    )
-    depth, colour = "/device_0/sensor_0/Depth_0", "/device_0/sensor_1/Color_0"
-    step = np.full((24, 32), 2000, "<u2") + (np.arange(32) >= 10).astype("<u2") * 40
-    messages = [
-        (f"{depth}/info/camera_info", 1, info),
-        (f"{colour}/info/camera_info", 1, info),
-        (f"{depth}/tf/0", 1, struct.pack("<7d", 0, 0, 0, 0, 0, 0, 1)),
-        (f"{colour}/tf/0", 1, struct.pack("<7d", 0.02, 0, 0, 0, 0, 0, 1)),
-        ("/device_0/sensor_0/option/Depth Units/value", 1, struct.pack("<f", 0.00025)),
-    ]
-    for n in range(3):
-        messages.append((f"{depth}/image/data", 10**8 * (n + 1), picture(b"mono16", step)))
-        if n:
-            pixels = noise(24, 32, 3, seed=n)[..., ::-1]
-            messages.append(
-                (f"{colour}/image/data", 10**8 * (n + 1) + 999, picture(b"bgr8", pixels))
-            )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    bag = rosbag1.Writer(path)
-    if compression:
-        bag.set_compression(bag.CompressionFormat[compression])
-    with bag:
-        topics = {
-            topic: bag.add_connection(topic, "any/msg/Any", msgdef="never read", md5sum="0")
-            for topic in dict.fromkeys(message[0] for message in messages)
-        }
-        for topic, time, message in messages:
-            bag.write(topics[topic], time, message)
-
-
-@pytest.mark.parametrize("compression", [None, "LZ4", "BZ2"])
-def test_a_realsense_bag(tmp_path, settings, compression):
-    write_bag(tmp_path / "set/a/take.bag", compression)
-    rows = stored(tmp_path / "set", settings)
-    assert len(rows) == 2
-    frame, _ = frame_from_row(rows[1])
-    assert np.array_equal(frame.rgb, noise(24, 32, 3, seed=2)) and frame.camera == (50, 50, 16, 12)
-    # 20 mm at half a metre is two pixels.
-    assert frame.depth[12, [0, 11, 12]] == pytest.approx([0, 500, 510], abs=0.5)
-
-
-def test_a_bag_without_the_extra_says_what_to_install(tmp_path, settings, monkeypatch):
-    monkeypatch.setitem(sys.modules, "rosbags.rosbag1", None)
-    with pytest.raises(RgbdError, match=r"\[bag\] extra"):
-        stored(put(tmp_path / "set", {"a/take.bag": ""}), settings)

@@ -10,7 +10,6 @@ import numpy as np
 from stages.errors import CaptureError
 from stages.formats.extras import library
 from stages.formats.limits import check_size
-from stages.formats.tree import MAX_FILE_BYTES, TOO_LARGE
 
 _NPY, EXR_START = b"\x93NUMPY", b"v/1\x01"
 _PFM = re.compile(rb"P([Ff])\s+(\d{1,9})\s+(\d{1,9})\s+([-+]?)[\d.eE+-]+\r?\n")
@@ -64,9 +63,7 @@ def _exr(data: bytes) -> np.ndarray:
         with exr.File(io.BytesIO(data), header_only=True) as file:
             (left, top), (right, bottom) = (map(int, end) for end in file.header()["dataWindow"])
             count = len(file.header()["channels"])
-        check_size(width := right - left + 1, height := bottom - top + 1)
-        if 4 * width * height * count > MAX_FILE_BYTES:
-            raise CaptureError(f"once expanded, it is {TOO_LARGE}")
+        check_size(right - left + 1, bottom - top + 1, 4 * count)
         with exr.File(io.BytesIO(data), separate_channels=True) as file:
             channels = {name: channel.pixels for name, channel in file.channels().items()}
     except (RuntimeError, LookupError) as error:

@@ -29,13 +29,10 @@ def depth_channel(image: np.ndarray) -> np.ndarray:
     used = np.flatnonzero(sample.any(axis=(0, 1)))
     if (sample[..., used] == sample[..., used[:1]]).all():
         return image[..., used[0] if len(used) else 0]
-    if not _are_points(sample.astype(float)):
-        raise CaptureError("its channels are neither depth nor X, Y and Z, with Z pointing forward")
-    return (
-        -image[..., 2]
-        if (sample[..., 2] < 0).mean() > (sample[..., 2] > 0).mean()
-        else image[..., 2]
-    )
+    for x, y, z in ((0, 1, 2), (2, 1, 0)):  # OpenCV reverses the channels of a file.
+        if _are_points(sample[..., [x, y, z]].astype(float)):
+            return -image[..., z] if np.sign(sample[..., z]).sum() < 0 else image[..., z]
+    raise CaptureError("its channels are neither depth nor X, Y and Z, with Z pointing forward")
 
 
 def _are_points(points: np.ndarray) -> bool:

@@ -22,6 +22,7 @@ from stages.formats.tree import Content
 from stages.geometry.infrared import stretched, without_dots
 
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "PPM", "WEBP", "AVIF")
+_TIFF = (b"II*\0", b"MM\0*")
 _ABSURD = 1e12
 _METADATA_BYTES = 32 << 10
 _BROKEN = (OSError, SyntaxError, ValueError, TypeError, EOFError, RuntimeError, struct.error)
@@ -61,6 +62,8 @@ def probe(data: bytes) -> ImageInfo:
         return describe(array)
     if is_heic(data[:64]):
         return ImageInfo(heic_size(data), "colour")
+    if data.startswith(_TIFF) and (size := _float_tiff_size(data)):
+        return ImageInfo(size, "float")
     with _opened(data) as image:
         check_size(*image.size)
         orientation = _orientation(image)
@@ -69,6 +72,21 @@ def probe(data: bytes) -> ImageInfo:
         kind = kinds.get(image.mode.partition(";")[0], "colour")
         image.verify()
         return ImageInfo(size, kind, orientation)
+
+
+def _float_tiff_size(data: bytes) -> tuple[int, int] | None:
+    """The size of a TIFF of doubles or of points, which only OpenCV opens; None for any other."""
+    tags, names = Image.Exif(), ExifTags.Base
+    try:
+        tags.load(data)
+        size = int(tags[names.ImageWidth]), int(tags[names.ImageLength])
+        bits = int(np.max(tags[names.BitsPerSample])) * int(tags.get(names.SamplesPerPixel, 1))
+        if bits <= 32 or np.max(tags[names.SampleFormat]) != 3:
+            return None
+    except (*_BROKEN, LookupError):
+        return None
+    check_size(*size, bits // 8)
+    return size
 
 
 def describe(pixels: np.ndarray) -> ImageInfo:

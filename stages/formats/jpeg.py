@@ -24,6 +24,8 @@ def decode_jpeg(data: bytes | np.ndarray) -> np.ndarray:
         return simplejpeg.decode_jpeg(data)
     except ValueError:
         header, scan = _mended(bytes(data))
+    if len(parts := scan.split(_END, 1)) == 2:  # Webcams pad to a buffer's size with zeros.
+        scan = parts[0][: len(parts[0].rstrip(b"\0")) + 16] + _END
     try:
         try:
             return simplejpeg.decode_jpeg(header + scan)

@@ -58,7 +58,8 @@ def find_beside(root: Path, names: Collection[str]) -> Path | None:
     """The file of one of these names, in any case, in `root` or in a lone folder that it wraps."""
     for _ in range(MAX_WRAPPERS + 1):
         with os.scandir(root) as listing:
-            entries = [entry for entry in listing if not is_litter(entry.name)]
+            wanted = (entry for entry in listing if entry.name.lower() in names or entry.is_dir())
+            entries = [entry for entry in wanted if not is_litter(entry.name)]
         if found := [entry.name for entry in entries if entry.name.lower() in names]:
             return root / min(found)
         if len(folders := [entry.name for entry in entries if entry.is_dir()]) != 1:
