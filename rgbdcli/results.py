@@ -6,17 +6,41 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from rgbdcli.pipe import Pipe
-from stages.core.files import replacing
+from stages.core.outputs import Output, OutputKind, json_with
 from stages.errors import UsageError
 from stages.settings import Settings
 
 if TYPE_CHECKING:
+    from stages.results.records import Result
+    from stages.results.runs import Named
     from stages.results.score_sets import Evaluation
     from stages.scoring.measures import Measures
+    from stages.shards.stream import Source
 
+RESULT = OutputKind("a result", json_with("protocol", "main", "results", "provenance"))
+COMPARISON = OutputKind(
+    "a comparison",
+    lambda path: any(
+        json_with(*keys)(path) for keys in (("systems", "rendered"), ("mcnemar_p_value",))
+    ),
+)
+
+Runs = Annotated[
+    list[str] | None,
+    Argument(
+        help="Score sets, saved output, --json results or bob's CSV files. Default: stdin.",
+        show_default=False,
+    ),
+]
+Channels = Annotated[
+    str, Option(help="One channel for all runs, or one for each. Default: each one's main channel.")
+]
+Names = Annotated[
+    str, Option(help="Each run's system: ours,ours,theirs. Default: one system for all its seeds.")
+]
 Tables = Annotated[
     list[Path] | None,
     Option("--table", help="Also write the tables to a .txt, .csv, .md or .tex file; repeatable."),
@@ -42,20 +66,34 @@ Resamples = Annotated[
 TOLERANCE = 0.001
 
 
-def write_text(path: Path, text: str) -> None:
-    """Write a file whole or not at all."""
-    content = text.encode(errors="surrogateescape")
-    if path.exists() and not path.is_file():  # A named pipe or a device.
-        path.write_bytes(content)
-        return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as partial:
-        partial.write_bytes(content)
-
-
-def write_json(path: Path, value: Any) -> None:
+def write_json(out: Output, value: Any) -> None:
     """Write a result file whole or not at all."""
-    write_text(path, json.dumps(value, indent=1, allow_nan=False) + "\n")
+    out.write(json.dumps(value, indent=1, allow_nan=False) + "\n")
+
+
+def listed(text: str) -> list[str]:
+    """The names between commas."""
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def show(pipe: Pipe, result: "Result") -> None:
+    """Print a result: in one table for a terminal, and in full for a pipe."""
+    from stages.results.text import result_lines, terminal_lines
+
+    pipe.note((terminal_lines if pipe.on_terminal else result_lines)(result))
+
+
+def runs_in(
+    pipe: Pipe, arguments: list[str] | None, no_input: bool, settings: Settings
+) -> "list[Source | Named]":
+    """Each argument as a source of its own; or else stdin."""
+    from stages.results.runs import Named
+
+    pairs = zip(arguments or (), score_inputs(arguments, settings), strict=True)
+    return [
+        name if name.endswith(".h5") else Named(Path(name), pipe.receive([scores], no_input))
+        for name, scores in pairs
+    ] or [pipe.receive(None, no_input)]
 
 
 def score_inputs(arguments: Sequence[str] | None, settings: Settings) -> list[str]:
@@ -88,33 +126,33 @@ class Delivery:
     max_eer: float | None
     baseline: Path | None
     tolerance: float
+    overwrite: bool
 
     def __post_init__(self) -> None:
         from stages.results.gates import read_result
-        from stages.results.text import format_for
+        from stages.results.table_files import TableFile
 
-        self._formats = {path: format_for(path) for path in self.tables or ()}
+        self._json = self.json_file and Output(self.json_file, RESULT, overwrite=self.overwrite)
+        self._tables = [TableFile(path, self.overwrite) for path in self.tables or ()]
         self._before = read_result(self.baseline) if self.baseline else None
 
     def deliver(self, pipe: Pipe, evaluation: "Evaluation") -> None:
         """Write the files, send the scores and their tables down the pipe, and check the gates."""
-        from stages.results.gates import missed_gates, regressions
-        from stages.results.text import result_lines
+        from stages.results.gates import missed_gates
 
         result = evaluation.result
-        pipe.missed += missed_gates(result, self.min_rank1, self.max_eer)
-        if self._before:
-            pipe.missed += regressions(result, self._before, self.tolerance)
+        limits = self.min_rank1, self.max_eer, self._before, self.tolerance
+        pipe.missed += missed_gates(result, *limits)
         if self.scores_csv:
             from stages.results.bob import write_scores
 
-            write_scores(evaluation.matrices, self.scores_csv)
-        for path, render in self._formats.items():
-            write_text(path, render(result))
-        if self.json_file and not (pipe.missed and self._replaces_baseline(self.json_file)):
-            write_json(self.json_file, result)
+            write_scores(evaluation.matrices, self.scores_csv, self.overwrite)
+        for table in self._tables:
+            table.write(result)
+        if self._json and not (pipe.missed and self._replaces_baseline(self._json.path)):
+            write_json(self._json, result)
         pipe.send(evaluation.scores)
-        pipe.note(result_lines(result))
+        show(pipe, result)
 
     def _replaces_baseline(self, path: Path) -> bool:
         return bool(self.baseline and path.exists() and path.samefile(self.baseline))

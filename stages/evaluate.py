@@ -2,41 +2,42 @@
 
 import logging
 from dataclasses import asdict
-from typing import Any, Literal
+from pathlib import Path
+from typing import Any, cast, get_args
 
-from stages.core.table import Table, concatenate
-from stages.errors import UsageError
+from stages.core.hashing import file_sha256
+from stages.core.words import counted
+from stages.errors import UsageError, require_choice
 from stages.protocols.splits import load_protocol
+from stages.results.captures import read_run
 from stages.results.matching import SplitScorer
+from stages.results.pair_lists import read_pairs, score_pairs
+from stages.results.records import RunInfo
 from stages.results.score_sets import Evaluation, measure, save_matrices
 from stages.results.sources import resolved
-from stages.scoring.choices import ScoreKind, TemplateKind
+from stages.scoring.choices import Modality, ScoreKind, TemplateKind
 from stages.scoring.measures import Measures
 from stages.scoring.score_matrix import FUSED, ScoreMatrix
 from stages.settings import Settings
-from stages.shards.file import SUFFIX, Shard
-from stages.shards.lineage import originals
 from stages.shards.provenance import Step
-from stages.shards.sets import ShardSet
 from stages.shards.stream import Source, Stream
 
 log = logging.getLogger(__name__)
 
 VERSION = 2
 
-Modality = Literal["rgb", "depth"]
-_UNUSED = ("key", "rgb_path")
-
 
 def evaluate(
     embeddings: Source,
-    protocol: str = "manifest",
+    protocol: Path | str = "manifest",
     *,
+    pairs: Path | str | None = None,
     fold: int | None = None,
     score: ScoreKind | None = None,
     template: TemplateKind = "max",
     probe_modality: Modality | None = None,
     gallery_modality: Modality | None = None,
+    per_frame: bool = False,
     measures: Measures | None = None,
     settings: Settings | None = None,
 ) -> Evaluation:
@@ -45,37 +46,58 @@ def evaluate(
     Args:
         embeddings: The whole output of `extract`. Scores, such as bob's CSV, are only measured.
         protocol: Which captures are the gallery, and which the probes.
+        pairs: Instead of a protocol, a CSV file of pairs of captures to verify.
         fold: One fold of the protocol, instead of all.
         score: The cosine of two embeddings, or their Pearson correlation. The default is the
             model's own choice, or else the cosine.
         template: A subject scores as its best gallery capture (`max`), or as their `mean`.
         probe_modality: Match this modality of the probes...
         gallery_modality: ...against this one of the gallery. Each defaults to the other.
+        per_frame: Score each frame of a video by itself, instead of the video as one sample.
         measures: The operating points, and how intervals are drawn.
     """
     settings = settings or Settings()
-    rule = load_protocol(protocol)
-    source, table = _receive(Stream.of(resolved(embeddings, settings)))
-    if source.shards and source.shards[0].header.kind == "scores":
-        if fold is not None or score or probe_modality or gallery_modality or template != "max":
+    require_choice("template", template, get_args(TemplateKind))
+    for name, value, kind in (
+        ("score", score, ScoreKind),
+        ("probe_modality", probe_modality, Modality),
+        ("gallery_modality", gallery_modality, Modality),
+    ):
+        if value is not None:
+            require_choice(name, value, get_args(kind))
+    if pairs and (protocol != "manifest" or template != "max"):
+        raise UsageError("`pairs` has no gallery, so it takes no `protocol` or `template`")
+    rule = load_protocol(str(protocol))
+    listed = read_pairs(Path(pairs).expanduser()) if pairs else None
+
+    source, table = read_run(Stream.of(resolved(embeddings, settings)))
+    if not table:
+        given = (pairs, fold, score, probe_modality, gallery_modality)
+        if template != "max" or per_frame or any(option is not None for option in given):
             raise UsageError("the input holds scores already, so no option can change its matching")
         return measure(source, settings, measures)
-    extraction = source.require("embeddings").history[-1]
-    model, sides = extraction.options, (probe_modality, gallery_modality)
-    matcher = SplitScorer.of(model, score, template, *sides, weights=extraction.weights)
-    matrices = [matcher.matrix(table, split) for split in rule.splits(table, fold)]
+    made_by, measures = source.history[-1], measures or Measures()
+    model, sides = made_by.options, (probe_modality, gallery_modality)
+    scorer = SplitScorer.of(
+        model, score, template, *sides, weights=made_by.weights, per_frame=per_frame
+    )
+    if listed:
+        matrices = [score_pairs(listed, table, scorer, fold)]
+        name, definition = "pairs", file_sha256(listed.path)
+    else:
+        matrices = [scorer.matrix(table, split) for split in rule.splits(table, fold)]
+        name, definition = rule.name, rule.digest
+        _warn(matrices[0], scorer, measures)
     del table
-    measures = measures or Measures()
-    _warn(matrices[0], matcher, measures)
 
-    about: dict[str, Any] = {"protocol": rule.name, "score": matcher.kind, "template": template}
+    options: dict[str, Any] = {"protocol": name, "score": scorer.kind, "template": template}
+    options["per_frame"] = per_frame
     if probe_modality or gallery_modality:
-        about["probe_modality"] = probe_modality or gallery_modality
-        about["gallery_modality"] = gallery_modality or probe_modality
-    step = Step("evaluate", VERSION, about | {"fold": fold, "definition": rule.digest})
-    fusable, training = matrices[0].facts["fusable"], model.get("training", {})
-    described = about | {
-        "main": FUSED if len(fusable) > 1 else fusable[0],
+        options["probe_modality"] = probe_modality or gallery_modality
+        options["gallery_modality"] = gallery_modality or probe_modality
+    training = model.get("training", {})
+    info = options | {
+        "main": FUSED if FUSED in matrices[0].names else matrices[0].facts["fusable"][0],
         "rule": "auto",
         "models": model["channels"],
         "measures": asdict(measures),
@@ -83,29 +105,20 @@ def evaluate(
         **{name: training[name] for name in ("method", "preset", "size") if name in training},
         **({"training": training} if training else {}),
     }
-    return save_matrices(matrices, described, step, [source], settings)
+    step = Step("evaluate", VERSION, options | {"fold": fold, "definition": definition})
+    return save_matrices(matrices, cast(RunInfo, info), step, [source], settings)
 
 
-def _receive(stream: Stream) -> tuple[ShardSet, Table]:
-    """The set, and its original rows if it holds embeddings, each shard read as it arrives."""
-    tables = {}
-    for file in stream:
-        if file.suffix == SUFFIX and (shard := Shard.open(file)).header.kind == "embeddings":
-            tables[file] = originals(shard.read(lambda name: name not in _UNUSED))
-    source = stream.finish()
-    return source, concatenate([tables[file] for file in source.files if file in tables])
-
-
-def _warn(matrix: ScoreMatrix, matcher: SplitScorer, measures: Measures) -> None:
-    for name in matcher.sides.keys() - matrix.channels.keys():
+def _warn(matrix: ScoreMatrix, scorer: SplitScorer, measures: Measures) -> None:
+    for name in scorer.model.get("classes", {}).keys() - matrix.channels.keys():
         log.warning("leaving out %s, a classifier of other people than this gallery's", name)
     if matrix.facts["partial"]:
         log.warning("the result is partial: %s", matrix.facts["partial"])
     strangers = matrix.probes["id"][matrix.truth < 0]
     if len(strangers) and not measures.open_set:
         log.warning(
-            "%d probes have no gallery capture of their subject, and count as misses unless "
-            "--open-set is given: %s, ...",
-            len(strangers),
+            "no gallery capture shows the subject of %s, such as %s: each is a miss unless "
+            "`open_set` is given",
+            counted(len(strangers), "probe"),
             strangers[0],
         )

@@ -14,7 +14,7 @@ from stages.evaluate import evaluate
 from stages.protocols.splits import Split
 from stages.results.gates import missed_gates, read_result
 from stages.results.score_sets import measure
-from stages.results.text import as_csv, as_latex, as_markdown, as_text, format_for
+from stages.results.table_files import TableFile, as_csv, as_latex, as_markdown, as_text
 from stages.scoring import score_matrix as matrices
 from stages.shards.columns import embedding_column, trained_column
 
@@ -203,19 +203,24 @@ def test_gates_and_tables_from_the_command_line(shell, settings, tmp_path):
     source = store(people(), settings).manifest
     run = shell(f"rgbd evaluate {source} --min-rank1 1 --far 5% --json r.json --table t.md")
     assert run.returncode == 3
-    assert "below --min-rank1" in run.stderr
+    assert "below --min-rank1 1" in run.stderr
     assert "tar@0.05" in json.loads((tmp_path / "r.json").read_text())["results"]["fused"]
     assert "| fused |" in (tmp_path / "t.md").read_text()
 
 
-def test_a_table_replaces_only_an_earlier_table(settings, tmp_path):
-    file = tmp_path / "manifest.csv"
-    file.write_text(as_csv(evaluate(store(people(), settings), settings=settings).result))
-    assert format_for(file) is as_csv
-    file.write_text("subject,rgb,depth")
-    for refused in (file, tmp_path / "table.xls"):
-        with pytest.raises(UsageError, match="--table"):
-            format_for(refused)
+@pytest.mark.parametrize("suffix", [".csv", ".md", ".tex", ".txt"])
+def test_a_table_replaces_only_an_earlier_table(settings, tmp_path, suffix):
+    file, result = (
+        tmp_path / f"table{suffix}",
+        evaluate(store(people(), settings), settings=settings).result,
+    )
+    for _ in range(2):
+        TableFile(file).write(result)
+    file.write_text("protocol notes: mine")
+    with pytest.raises(UsageError, match="not a table of results"):
+        TableFile(file)
+    with pytest.raises(UsageError, match="must end in"):
+        TableFile(tmp_path / "table.xls")
 
 
 @pytest.mark.parametrize("text", ["", "[1]", '{"results": {}}', '{"results": {"rgb": {}}}'])

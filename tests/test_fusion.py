@@ -13,6 +13,7 @@ from stages.evaluate import evaluate
 from stages.fuse import fuse_scores
 from stages.results.bob import read_scores, write_scores
 from stages.results.compare import compare
+from stages.scoring.default_fusion import fit_default_fusion
 from stages.scoring.fusion import Fusion
 from stages.shards.columns import embedding_column, trained_column
 
@@ -62,6 +63,14 @@ def test_two_bad_scores_make_no_good_product():
     assert Fusion("product", {"a": 1, "b": 1})({"a": scores, "b": scores}).argmax() == 1
 
 
+def test_a_channel_that_stands_alone_keeps_the_order_of_all_its_scores():
+    rng = np.random.default_rng(0)
+    depth = rng.normal(size=(50, 11)) + rng.normal(size=(50, 1))
+    scores = {"rgb": np.full_like(depth, np.nan), "depth": depth}
+    fused = fit_default_fusion(scores)(scores)
+    assert np.array_equal(fused.argsort(axis=None), depth.argsort(axis=None))
+
+
 def test_equation_4_takes_its_accuracies_from_held_out_rows(scored, fuse):
     table = people(10, 5, gallery=3, noise={"rgb": 0.1, "depth": 0.1})
     table[trained_column()] = np.arange(50) % 5 == 0
@@ -88,9 +97,11 @@ def test_a_held_out_row_is_not_matched_against_itself(scored, fuse, template):
 
 def test_without_held_out_rows_the_weights_are_evaluates(scored, fuse, caplog):
     before = scored(people())
-    assert fused(fuse(before.scores)) == pytest.approx(fused(before))
-    assert "keeping evaluate's weights" in caplog.text
-    with pytest.raises(UsageError, match="--fit-on"):
+    after = fuse(before.scores)
+    assert fused(after) == pytest.approx(fused(before))
+    assert after.result["rule"] == after.result["provenance"][-1]["options"]["rule"] == "auto"
+    assert "the rule is auto, not accuracy" in caplog.text
+    with pytest.raises(UsageError, match="fit_on"):
         fuse(before.scores, "logistic")
 
 

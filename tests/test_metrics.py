@@ -15,7 +15,7 @@ from stages.results.summary import estimators_of, summarise
 from stages.scoring import score_matrix as matrices
 from stages.scoring import tally as tallying
 from stages.scoring.measures import Measures
-from stages.scoring.metrics import Roc, cmc, ranks
+from stages.scoring.metrics import Roc
 from stages.scoring.resampling import sign_flip_test
 
 NAN = np.nan
@@ -37,7 +37,8 @@ def channel_scores(probes, subjects, seed=0, lead=2.0):
 def test_a_tie_counts_against_the_probe_and_a_failure_is_a_miss():
     scores = [[0.9, 0.1, 0.2], [0.5, 0.5, 0.1], [NAN, NAN, NAN], [NAN, 0.3, 0.2], [0.4, NAN, 0.1]]
     truth = [0, 0, 1, 0, 0]
-    assert ranks(np.array(scores), np.array(truth)).tolist() == [1, 2, np.inf, np.inf, 1]
+    ranks = tallying.tally(trial_of(np.array(scores), np.array(truth)))["score"].probes["rank"]
+    assert ranks.tolist() == [1, 2, np.inf, np.inf, 1]
     metrics = measured(scores, truth)
     assert metrics["curves"]["cmc"] == {"rank": [1, 2, 3], "rate": [0.4, 0.6, 0.6]}
     assert (metrics["rank1"], metrics["rank10"]) == (0.4, 0.6)
@@ -83,7 +84,6 @@ def test_cmc_agrees_with_scikit_learn_and_pyeer_on_tied_scores():
     scores, truth = channel_scores(300, 12, lead=1.0)
     scores = scores.round(1)
     ours = measured(scores, truth)["curves"]["cmc"]["rate"]
-    assert ours == pytest.approx(cmc(ranks(scores, truth), range(1, 13)))
     # Both break ties by order, so give them the order in which the probe loses.
     losing = scores - 1e-6 * (truth[:, None] == np.arange(12))
     assert ours[:5] == pytest.approx(

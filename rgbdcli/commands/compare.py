@@ -1,37 +1,46 @@
 """`rgbd compare`"""
 
-from typing import Annotated
-
-from typer import Argument, Context, Option
+from typer import Context
 
 from rgbdcli import options, results
+from stages.core.outputs import Output
 from stages.settings import WORK, Settings
 
 PIPED = True
-EXAMPLE = "rgbd compare before.json after.json\nrgbd compare result.json --channels rgb,fused"
+JSON_KIND = results.COMPARISON
+EXAMPLE = """rgbd compare before.json after.json
+rgbd compare result.json --channels rgb,fused
+rgbd compare ours-*.json theirs-*.json --table paper.tex"""
 
 
 def command(
     context: Context,
-    first: Annotated[
-        str, Argument(help="System A: a score set, saved output, a --json result, or bob's CSV.")
-    ] = "-",
-    second: Annotated[str | None, Argument(help="System B, on the same probes.")] = None,
-    channels: Annotated[
-        str, Option(help="One channel for both, or A's and B's. Default: each one's main channel.")
-    ] = "",
+    inputs: results.Runs = None,
+    channels: results.Channels = "",
+    names: results.Names = "",
     json_file: options.Json = None,
+    tables: results.Tables = None,
+    overwrite: options.Overwrite = False,
     work: options.Work = WORK,
     jobs: options.Jobs = 0,
+    no_input: options.NoInput = False,
 ) -> None:
-    """Test whether two systems differ on the same probes."""
+    """Test whether systems differ on the same probes, over any number of runs."""
     from stages.results.compare import compare
+    from stages.results.table_files import TableFile
     from stages.results.text import comparison_lines
 
     settings = Settings(work=work, jobs=jobs)
-    named = results.score_inputs([first, second] if second else [first], settings)
-    systems = [context.obj.receive([one]) for one in named]
-    result = compare(*systems, channels=channels.replace(",", " ").split(), settings=settings)
-    if json_file:
-        results.write_json(json_file, result)
-    context.obj.note(comparison_lines(result))
+    out = json_file and Output(json_file, JSON_KIND, overwrite=overwrite)
+    files = [TableFile(path, overwrite) for path in tables or ()]
+    comparison = compare(
+        *results.runs_in(context.obj, inputs, no_input, settings),
+        channels=channels.replace(",", " ").split(),
+        names=results.listed(names),
+        settings=settings,
+    )
+    for file in files:
+        file.write(comparison)
+    if out:
+        results.write_json(out, comparison)
+    context.obj.note(comparison_lines(comparison))

@@ -1,15 +1,17 @@
 """`rgbd evaluate`"""
 
-from typing import Annotated, Literal
+from pathlib import Path
+from typing import Annotated
 
 from typer import Context, Option
 
 from rgbdcli import options, results
 from stages.errors import UsageError
-from stages.scoring.choices import ScoreKind, TemplateKind
+from stages.scoring.choices import Modality, ScoreKind, TemplateKind
 from stages.settings import DATA, PACK, WORK, Settings
 
 PIPED = True
+JSON_KIND = results.RESULT
 EXAMPLE = "rgbd evaluate embeddings.txt --protocol manifest --json result.json --min-rank1 0.97"
 
 
@@ -17,6 +19,9 @@ def command(
     context: Context,
     inputs: options.Inputs = None,
     protocol: options.Protocol = "manifest",
+    pairs: Annotated[
+        Path | None, Option(help="Verify this CSV file's pairs instead: a, b, [same], [fold].")
+    ] = None,
     fold: options.Fold = None,
     score: Annotated[
         ScoreKind | None,
@@ -27,12 +32,15 @@ def command(
         Option(help="A subject scores as its best gallery capture, or as their mean."),
     ] = "max",
     probe_modality: Annotated[
-        Literal["rgb", "depth"] | None, Option(help="Use only this modality of the probes.")
+        Modality | None, Option(help="Use only this modality of the probes.")
     ] = None,
     gallery_modality: Annotated[
-        Literal["rgb", "depth"] | None,
+        Modality | None,
         Option(help="Likewise for the gallery. They differ only for a model with a shared space."),
     ] = None,
+    per_frame: Annotated[
+        bool, Option("--per-frame", help="Score each frame of a video by itself.")
+    ] = False,
     open_set: Annotated[
         bool, Option("--open-set", help="Probes of people not enrolled are no misses in rank-k.")
     ] = False,
@@ -46,6 +54,7 @@ def command(
     max_eer: options.MaxEer = None,
     baseline: results.Baseline = None,
     tolerance: results.Tolerance = results.TOLERANCE,
+    overwrite: options.Overwrite = False,
     root: options.Root = None,
     data: options.Data = DATA,
     pack: options.Pack = PACK,
@@ -67,7 +76,7 @@ def command(
         work=work, data=data, pack=pack, device=device, jobs=jobs, scheduler=scheduler
     )
     delivery = results.Delivery(
-        json_file, tables, scores_csv, min_rank1, max_eer, baseline, tolerance
+        json_file, tables, scores_csv, min_rank1, max_eer, baseline, tolerance, overwrite
     )
     measures = results.measures_from(fars, fpirs, resamples, open_set)
     dataset = load_protocol(protocol).dataset
@@ -83,11 +92,13 @@ def command(
     evaluation = evaluate(
         embeddings,
         protocol,
+        pairs=pairs,
         fold=fold,
         score=score,
         template=template,
         probe_modality=probe_modality,
         gallery_modality=gallery_modality,
+        per_frame=per_frame,
         measures=measures,
         settings=settings,
     )

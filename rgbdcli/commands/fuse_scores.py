@@ -10,6 +10,7 @@ from stages.scoring.choices import FusionRule, Normalisation
 from stages.settings import WORK, Settings
 
 PIPED = True
+JSON_KIND = results.RESULT
 EXAMPLE = "rgbd evaluate embeddings.txt | rgbd fuse-scores --weights rgb=0.98,depth=0.6"
 
 
@@ -18,7 +19,7 @@ def command(
     inputs: options.Inputs = None,
     rule: Annotated[
         FusionRule,
-        Option(help="accuracy weighs each channel by its rank-1; auto is evaluate's own fusion."),
+        Option(help="accuracy weighs each channel by its rank-1; auto needs no labels."),
     ] = "accuracy",
     channels: Annotated[
         str | None, Option(help="Fuse only these: rgb,depth or, of several sets, 1.rgb,2.depth.")
@@ -28,7 +29,11 @@ def command(
     ] = None,
     normalise: Annotated[
         Normalisation | None,
-        Option("--normalise", "--normalize", help="Default: minmax for product, otherwise none."),
+        Option(
+            "--normalise",
+            "--normalize",
+            help="Default: minmax for product, z for systems of unlike scales, or none.",
+        ),
     ] = None,
     fit_on: Annotated[
         list[str] | None,
@@ -51,6 +56,7 @@ def command(
     max_eer: options.MaxEer = None,
     baseline: results.Baseline = None,
     tolerance: results.Tolerance = results.TOLERANCE,
+    overwrite: options.Overwrite = False,
     work: options.Work = WORK,
     jobs: options.Jobs = 0,
     no_input: options.NoInput = False,
@@ -60,7 +66,7 @@ def command(
 
     settings = Settings(work=work, jobs=jobs)
     delivery = results.Delivery(
-        json_file, tables, scores_csv, min_rank1, max_eer, baseline, tolerance
+        json_file, tables, scores_csv, min_rank1, max_eer, baseline, tolerance, overwrite
     )
     evaluation = fuse_scores(
         context.obj.receive(results.score_inputs(inputs, settings), no_input),

@@ -29,7 +29,6 @@ def command(
 ) -> None:
     """Write one self-contained HTML file on a score set, a --json result or bob's CSV."""
     from stages.results.report.page import report
-    from stages.results.text import result_lines
 
     settings = Settings(work=work, jobs=jobs)
     evaluation = report(
@@ -41,4 +40,5 @@ def command(
         settings=settings,
     )
     context.obj.send(evaluation.scores)
-    context.obj.note([*result_lines(evaluation.result), f"wrote {out}"])
+    results.show(context.obj, evaluation.result)
+    context.obj.note([f"wrote {out}"])

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from stages.core.hashing import file_sha256
 from stages.errors import ShardError
+from stages.results.records import RunInfo
 from stages.results.score_sets import store_matrices
 from stages.scoring.measures import Measures
 from stages.settings import Settings
@@ -17,7 +18,7 @@ from stages.shards.provenance import Step
 from stages.shards.sets import ShardSet
 from stages.shards.stream import Entry, Source, Stream
 
-VERSION = 1
+VERSION = 2
 
 
 def resolved(source: Source, settings: Settings) -> Source:
@@ -27,12 +28,12 @@ def resolved(source: Source, settings: Settings) -> Source:
     return _resolved(source, settings)
 
 
-def only_set(source: Source, settings: Settings) -> ShardSet:
-    """The one score set that a source stands for."""
+def score_sets(source: Source, settings: Settings) -> list[ShardSet]:
+    """The score sets that a source stands for: one or more, each whole."""
     sets = Stream.of(resolved(source, settings)).sets()
-    if len(sets) != 1:
-        raise ShardError(f"expected one set of scores, and the input holds {len(sets)} sets")
-    return sets[0].require("scores")
+    if not sets:
+        raise ShardError("the input holds no shards")
+    return [one.require("scores") for one in sets]
 
 
 def manifest_for(path: Path, settings: Settings) -> Path | None:
@@ -44,7 +45,7 @@ def manifest_for(path: Path, settings: Settings) -> Path | None:
             manifest = Path(settings.work).expanduser() / json.loads(path.read_bytes())["scores"]
             if not manifest.is_file():
                 raise ShardError(
-                    f"the scores behind {path} are not at {manifest}: name their folder with --work"
+                    f"the scores behind {path} are not at {manifest}: name their folder with `work`"
                 )
             return manifest
     return None
@@ -61,7 +62,7 @@ def _imported(path: Path, work: Path) -> Path | None:
 
     matrix, content = bob.read_scores(path), file_sha256(path)
     step = Step("import-scores", VERSION, {"file": str(path), "sha256": content})
-    about = {"protocol": "external", "main": bob.CHANNEL, "measures": asdict(Measures())}
+    info: RunInfo = {"protocol": "external", "main": bob.CHANNEL, "measures": asdict(Measures())}
     dataset = {"name": "score file", "root": str(path.resolve())}
     header = Header("scores", path.stem, (step,), content)
-    return store_matrices([matrix], about, header, dataset, work).manifest
+    return store_matrices([matrix], info, header, dataset, work).manifest

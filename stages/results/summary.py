@@ -1,20 +1,21 @@
-"""The result that `--json` writes. docs/evaluation.md describes its keys."""
+"""From score matrices to the counts and metrics of a result."""
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
+from stages.results.records import ChannelResult, Counts, Curves, Section, Summary
 from stages.scoring.measures import Estimate, Measures, RateEstimator, mean_of
+from stages.scoring.pairs import PairEstimator
 from stages.scoring.resampling import Resampler, interval
-from stages.scoring.score_matrix import AUTO, ScoreMatrix
+from stages.scoring.score_matrix import Outcomes, ScoreMatrix
 from stages.scoring.tally import tally
 
 log = logging.getLogger(__name__)
 
-Result = dict[str, Any]
 MAX_CONDITIONS = 500
 _AXES = {"cmc": ("rank", "rate"), "roc": ("far", "tar"), "dir": ("fpir", "dir")}
 
@@ -36,39 +37,55 @@ def estimators_of(
     matrices: Sequence[ScoreMatrix], measures: Measures, workers: int = 1
 ) -> list[dict[str, RateEstimator]]:
     """An estimator for each channel of each matrix, all resampling the same draws of subjects."""
-    people = np.concatenate(
-        [names for t in matrices for names in (t.subjects, t.probes["subject"])]
-    )
+    sides = [(matrix.probes["subject"], _references(matrix)) for matrix in matrices]
+    people = np.concatenate([names for both in sides for names in both])
     resampler = Resampler(people, measures.resamples, measures.seed)
     estimators = []
-    for matrix in matrices:
-        units = resampler.units_of(matrix.probes["subject"]), resampler.units_of(matrix.subjects)
-        tallies = tally(matrix, workers).items()
+    for matrix, (probes, references) in zip(matrices, sides, strict=True):
+        shared = measures, resampler, resampler.units_of(probes), resampler.units_of(references)
         estimators.append(
-            {name: RateEstimator(one, measures, resampler, *units) for name, one in tallies}
+            {
+                name: PairEstimator(one, *shared, matrix.probes["fold"])
+                if matrix.is_pair_list
+                else RateEstimator(one, *shared)
+                for name, one in tally(matrix, workers).items()
+            }
         )
     return estimators
 
 
 def summarise(
     matrices: Sequence[ScoreMatrix], estimators: Sequence[dict[str, RateEstimator]]
-) -> Result:
+) -> Summary:
     """Counts and each channel's metrics: their means over the matrices, then each fold and part."""
     entries = [
         one for pair in zip(matrices, estimators, strict=True) for one in _channel_rates(*pair)
     ]
-    result = _facts(matrices) | {"results": _by_channel(entries)}
-    for channel, metrics in result["results"].items():
-        metrics["curves"] = _mean_curves([each[channel].curves() for each in estimators])
-    for key in ("fold", "part"):
-        groups = _grouped(entries, lambda entry: getattr(entry, key))  # noqa: B023
-        if len(groups) > 1:
-            result[f"{key}s"] = [
-                _facts([matrix for matrix in matrices if matrix.facts[key] == name])
-                | {"results": _by_channel(group)}
-                for name, group in groups.items()
-            ]
-    return result
+    summary: Summary = {**counts_of(matrices), "results": _by_channel(entries)}
+    for channel, metrics in summary["results"].items():
+        metrics["curves"] = mean_curves(each[channel] for each in estimators)
+    if folds := _sections(matrices, entries, "fold"):
+        summary["folds"] = folds
+    if parts := _sections(matrices, entries, "part"):
+        summary["parts"] = parts
+    return summary
+
+
+def _references(matrix: ScoreMatrix) -> np.ndarray:
+    """The people whom the probes are compared with."""
+    return matrix.probes["reference_subject"] if matrix.is_pair_list else matrix.subjects
+
+
+def _sections(
+    matrices: Sequence[ScoreMatrix], entries: Sequence[ChannelRates], key: Literal["fold", "part"]
+) -> list[Section]:
+    """The metrics of each fold or each part, if there are several."""
+    groups = _grouped(entries, lambda entry: getattr(entry, key))
+    return [
+        {**counts_of([m for m in matrices if m.facts[key] == name]), "results": _by_channel(group)}
+        for name, group in groups.items()
+        if len(groups) > 1
+    ]
 
 
 def _channel_rates(
@@ -87,33 +104,56 @@ def _channel_rates(
             yield ChannelRates(*where, len(failed), int(failed.sum()), estimator.rates(chosen))
 
 
-def _facts(matrices: Sequence[ScoreMatrix]) -> Result:
+def counts_of(matrices: Sequence[ScoreMatrix]) -> Counts:
     """What some score matrices have in common. Counts are those of one fold."""
     first = matrices[0]
-    one_fold = [matrix for matrix in matrices if matrix.facts["fold"] == first.facts["fold"]]
-    facts: Result = {
+    folds: dict[int | None, list[ScoreMatrix]] = {}
+    for matrix in matrices:
+        folds.setdefault(matrix.facts["fold"], []).append(matrix)
+    one_fold, parts = folds[first.facts["fold"]], {matrix.facts["part"] for matrix in matrices}
+    counts: Counts = {
         "gallery": first.facts["gallery"],
         "subjects": first.shape[1],
         "probes": sum(matrix.shape[0] for matrix in one_fold),
         "strangers": sum(int((matrix.truth < 0).sum()) for matrix in one_fold),
-        "copies": sum(matrix.facts.get("copies", 0) for matrix in one_fold),
-        "partial": next((t.facts["partial"] for t in matrices if t.facts["partial"]), False),
+        "copies": max(sum(m.facts.get("copies", 0) for m in fold) for fold in folds.values()),
+        "partial": next((m.facts["partial"] for m in matrices if m.facts["partial"]), False),
         "sampled_impostors": any(matrix.large and matrix.compared is None for matrix in matrices),
+        "fold": first.facts["fold"] if len(folds) == 1 else None,
+        "part": (first.facts["part"] or None) if len(parts) == 1 else None,
     }
-    for key in ("fold", "part"):
-        shared = all(matrix.facts[key] == first.facts[key] for matrix in matrices)
-        facts[key] = first.facts[key] if shared and first.facts[key] != "" else None
+    if first.is_pair_list:
+        same, named = first.probes["same"], set(first.probes["fold"].tolist()) - {""}
+        counts["subjects"] = len(np.union1d(first.probes["subject"], _references(first)))
+        counts["strangers"] = 0
+        genuine = int(same.sum())
+        counts["pairs"] = {"genuine": genuine, "impostor": len(same) - genuine, "folds": len(named)}
     if weights := [each for matrix in matrices for each in _weights(matrix)]:
-        facts["weights"] = {c: float(np.mean([w.get(c, 0) for w in weights])) for c in weights[0]}
-    return facts
+        counts["weights"] = {c: float(np.mean([w.get(c, 0) for w in weights])) for c in weights[0]}
+    if all("decisions" in matrix.facts for matrix in matrices):
+        counts["decisions"] = _summed([matrix.facts["decisions"] for matrix in matrices])
+    return counts
 
 
 def _weights(matrix: ScoreMatrix) -> list[dict[str, float]]:
-    fusion = matrix.facts.get("fusion") or []
-    return [matrix.facts["weights"]] if fusion == AUTO else [one["weights"] for one in fusion]
+    if isinstance(fusions := matrix.facts.get("fusion"), list):
+        return [one["weights"] for one in fusions]
+    return [matrix.facts["weights"]] if "weights" in matrix.facts else []
 
 
-def _by_channel(entries: Sequence[ChannelRates]) -> Result:
+def _summed(each: Sequence[Outcomes]) -> Outcomes:
+    thresholds = {one["threshold"] for one in each}
+    return {
+        "far": each[0]["far"],
+        "threshold": thresholds.pop() if len(thresholds) == 1 else None,
+        "members": sum(one["members"] for one in each),
+        "named": sum(one["named"] for one in each),
+        "strangers": sum(one["strangers"] for one in each),
+        "accepted": sum(one["accepted"] for one in each),
+    }
+
+
+def _by_channel(entries: Sequence[ChannelRates]) -> dict[str, ChannelResult]:
     results = {}
     for channel, own in _grouped(entries, lambda entry: entry.channel).items():
         conditions = _grouped(own, lambda entry: entry.condition)
@@ -123,11 +163,11 @@ def _by_channel(entries: Sequence[ChannelRates]) -> Result:
     return results
 
 
-def _metrics(entries: Sequence[ChannelRates]) -> Result:
+def _metrics(entries: Sequence[ChannelRates]) -> ChannelResult:
     """Rates are means over parts, and then over folds. Counts are those of an average fold."""
     folds = _grouped(entries, lambda entry: entry.fold).values()
-    metrics: Result = {}
-    notes: Result = {"intervals": {}, "deviation": {}, "unsupported": {}}
+    metrics: ChannelResult = {}
+    notes: ChannelResult = {"intervals": {}, "deviation": {}, "unsupported": {}}
     for name in entries[0].rates:
         each = [mean_of([entry.rates[name] for entry in fold]) for fold in folds]
         # Folds reuse the same captures, so more of them are no more evidence.
@@ -141,18 +181,21 @@ def _metrics(entries: Sequence[ChannelRates]) -> Result:
         if len(each) > 1:
             values = np.array([one.value for one in each], float)
             notes["deviation"][name] = float(values.std(ddof=1))
+        elif rate.deviation is not None:
+            notes["deviation"][name] = rate.deviation
     for name in ("failed", "probes"):
         count = sum(getattr(entry, name) for entry in entries) / len(folds)
         metrics[name] = int(count) if count.is_integer() else count
     return metrics | {name: values for name, values in notes.items() if values}
 
 
-def _mean_curves(each: Sequence[dict[str, Any]]) -> Result:
-    curves = {}
+def mean_curves(estimators: Iterable[RateEstimator]) -> Curves:
+    """Each curve's mean over folds, parts or runs, at the points that all of them have."""
+    each, curves = [estimator.curves() for estimator in estimators], {}
     for name, (across, up) in _AXES.items():
         at = [x for x in each[0][name] if all(x in one[name] for one in each)]
         means = np.mean([[one[name][x] for x in at] for one in each], axis=0)
-        curves[name] = {across: [x.item() for x in at], up: means.tolist()}
+        curves[name] = {across: np.array(at).tolist(), up: means.tolist()}
     return curves
 
 

@@ -1,16 +1,11 @@
-"""Results as plain text, CSV, Markdown and LaTeX."""
+"""Results and comparisons as lines of text: for a pipe, and for a terminal."""
 
-import csv
-import io
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 
-from stages.errors import UsageError
-from stages.formats import escaping
-from stages.results.summary import Result
-from stages.results.tables import Grid, grids, label, marks, notes, percent, rate_names, span
-
-_CSV_START = b"protocol,part,"
+from stages.core.words import counted
+from stages.results import tables
+from stages.results.records import Comparison, Result
+from stages.results.tables import Grid, label, percent, signed, span
 
 
 def columns(rows: Sequence[Sequence[str]]) -> list[str]:
@@ -21,98 +16,52 @@ def columns(rows: Sequence[Sequence[str]]) -> list[str]:
     ]
 
 
-def grid_lines(tables: Iterable[Grid], remarks: Iterable[str]) -> list[str]:
+def grid_lines(grids: Iterable[Grid], remarks: Iterable[str]) -> list[str]:
     """Tables under their titles, and then remarks."""
-    return [*(line for t in tables for line in (t.title, *columns(t.rows), "")), *remarks]
+    return [*(line for one in grids for line in (one.title, *columns(one.rows), "")), *remarks]
 
 
 def result_lines(result: Result) -> list[str]:
     """A result's tables, and what a reader must know about them."""
-    return grid_lines(grids(result), notes(result))
+    return grid_lines(tables.grids(result), [*tables.notes(result), *tables.warnings_of(result)])
 
 
-def comparison_lines(result: Result) -> list[str]:
-    """What `compare` found."""
+def terminal_lines(result: Result) -> list[str]:
+    """A result in one table, with its notes in one line."""
+    grid = tables.overview(result)
+    widths = [max(map(len, column)) for column in zip(*grid.rows, strict=True)]
+    lines = [grid.title, ""]
+    for name, *cells in grid.rows:
+        pairs = zip(cells[::2], widths[1::2], cells[1::2], widths[2::2], strict=True)
+        shown = (f"{value:>{width}} {ends:<{room}}" for value, width, ends, room in pairs)
+        lines.append("  ".join([name.ljust(widths[0]), *shown]).rstrip())
+    notes = filter(None, ["; ".join(tables.notes(result, brief=True))])
+    return [*lines, "", *tables.decisions_note(result), *notes, *tables.warnings_of(result)]
+
+
+def comparison_lines(comparison: Comparison) -> list[str]:
+    """What `compare` found. Two runs are shown rate by rate, and more in a row for each system."""
+    warnings = tables.warnings_of(comparison)
+    if "channels" not in comparison:
+        return grid_lines(tables.comparison_grids(comparison), warnings)
     rows = [["rate", "A", "B", "B - A", "95% interval"]]
-    for name, rate in result["rates"].items():
+    for name, rate in comparison["rates"].items():
         if rate["difference"] is not None:
-            shown = percent(rate["a"]), percent(rate["b"]), f"{100 * rate['difference']:+.2f}"
+            shown = percent(rate["a"]), percent(rate["b"]), signed(rate["difference"])
             rows.append([label(name), *shown, span(rate["interval"])])
-    title = "A is {channels[a]}, B is {channels[b]}: {probes} probes of {subjects} subjects"
-    verdict = f"{result['better'].upper()} is better" if result["better"] else "no clear difference"
+    unit, where = ("pair", "pair by pair") if "pairs" in comparison else ("probe", "at rank 1")
+    title = "A is {a}, B is {b}: ".format(**comparison["channels"])
+    title += (
+        f"{counted(comparison['probes'], unit)} of {counted(comparison['subjects'], 'subject')}"
+    )
+    better = comparison["better"]
     remarks = [
-        "at rank 1, only A is right on {only_a_right} probes, and only B on {only_b_right}",
-        "{verdict}: p = {p_value:.2g} by subject (McNemar's, by probe: {mcnemar_p_value:.2g})",
+        f"{where}, only A is right on {counted(comparison['only_a_right'], unit)}, "
+        f"and only B on {comparison['only_b_right']}",
+        f"{f'{better.upper()} is better' if better else 'no clear difference'}: "
+        f"p = {comparison['p_value']:.2g} by subject "
+        f"(McNemar's, by {unit}: {comparison['mcnemar_p_value']:.2g})",
     ]
-    remarks = [remark.format(verdict=verdict, **result) for remark in remarks]
-    return grid_lines([Grid(title.format(**result), rows)], [*remarks, *marks(result)])
-
-
-def as_text(result: Result) -> str:
-    """The tables that the terminal shows."""
-    return "\n".join([*result_lines(result), ""])
-
-
-def as_markdown(result: Result) -> str:
-    """The same tables in Markdown."""
-    lines = []
-    for table in grids(result):
-        header, *rows = ([escaping.markdown(cell) for cell in row] for row in table.rows)
-        rule = [":--", *["--:"] * (len(header) - 1)]
-        lines += [f"**{escaping.markdown(table.title)}**", ""]
-        lines += [*(f"| {' | '.join(row)} |" for row in (header, rule, *rows)), ""]
-    return "\n".join([*lines, *(f"- {escaping.markdown(note)}" for note in notes(result)), ""])
-
-
-def as_latex(result: Result) -> str:
-    """The same tables as LaTeX floats that need no package. The notes go in the first caption."""
-    lines, remarks = [], list(notes(result))
-    for table in grids(result):
-        header, *rows = (" & ".join(map(escaping.latex, row)) + r" \\" for row in table.rows)
-        lines += [r"\begin{table}", r"\centering"]
-        lines.append(rf"\caption{{{escaping.latex('; '.join([table.title, *remarks]))}}}")
-        lines.append(rf"\begin{{tabular}}{{l{'r' * (len(table.rows[0]) - 1)}}}")
-        lines += [r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", r"\end{table}"]
-        remarks = []
-    return "\n".join([*lines, ""])
-
-
-def as_csv(result: Result) -> str:
-    """A row for each channel of each fold, part and condition, with rates from 0 to 1."""
-    rows = list(_records(result))
-    out = io.StringIO()
-    writer = csv.DictWriter(out, list(rows[0]), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(rows)
-    return out.getvalue()
-
-
-FORMATS = {".txt": as_text, ".csv": as_csv, ".md": as_markdown, ".tex": as_latex}
-
-
-def format_for(path: Path) -> Callable[[Result], str]:
-    """The format that a file's name asks for. A manifest or a score file is never replaced."""
-    if path.suffix.lower() not in FORMATS:
-        raise UsageError(f"--table {path} must end in one of {', '.join(FORMATS)}")
-    if path.suffix.lower() == ".csv" and path.is_file():
-        with path.open("rb") as file:
-            if not _CSV_START.startswith(file.read(len(_CSV_START))):
-                raise UsageError(f"--table would replace {path}, which is no table of results")
-    return FORMATS[path.suffix.lower()]
-
-
-def _records(result: Result) -> Iterator[dict[str, object]]:
-    for scope in (result, *result.get("parts", ()), *result.get("folds", ())):
-        for channel, overall in scope["results"].items():
-            for condition, metrics in ({"": overall} | overall.get("conditions", {})).items():
-                where = {"protocol": result["protocol"], "part": scope["part"] or ""}
-                where |= {"condition": condition, "channel": channel}
-                record: dict[str, object] = {k: escaping.cell(v) for k, v in where.items()}
-                record |= {"fold": scope["fold"], "probes": metrics["probes"]}
-                for name in rate_names(metrics):
-                    low, high = metrics.get("intervals", {}).get(name, (None, None))
-                    record |= {name: metrics[name], f"{name}_low": low, f"{name}_high": high}
-                    if "folds" in result:
-                        record[f"{name}_deviation"] = metrics.get("deviation", {}).get(name)
-                record |= {"failed": metrics["failed"], "partial": bool(scope["partial"])}
-                yield record | {"fitted_on_probes": result.get("fitted_on_probes", False)}
+    seeds = [one for one in comparison["systems"] if len(one["runs"]) > 1]
+    grids = [Grid(title, rows), *([tables.systems_grid(comparison)] if seeds else [])]
+    return grid_lines(grids, [*remarks, *warnings])

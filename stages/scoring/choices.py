@@ -2,7 +2,9 @@
 
 from typing import Literal
 
+Modality = Literal["rgb", "depth"]
 ScoreKind = Literal["cosine", "pearson"]
 TemplateKind = Literal["max", "mean"]
 FusionRule = Literal["auto", "accuracy", "sum", "weighted", "max", "product", "logistic"]
 Normalisation = Literal["none", "z", "minmax"]
+FigureFormat = Literal["pdf", "png"]

@@ -1,9 +1,9 @@
-"""The `fused` channel of `evaluate`, which uses no probe's label.
+"""The rule `auto` for bare scores, which uses no probe's label.
 
 Each channel's scores are put in units of its impostors' spread. The channel whose best matches
 stand clearest of the runners-up leads. Another weighs as much as it, too, scores those matches
 above its impostors. So a channel that holds no identity gets next to no weight, whichever channel
-that is. From probe to probe, the weights of `rgb` and `depth` then follow the capture's quality.
+that is.
 """
 
 import warnings
@@ -12,12 +12,9 @@ from statistics import NormalDist
 
 import numpy as np
 
-from stages.core.table import Table
 from stages.scoring.fusion import Channels, shares, weighted_mean
-from stages.scoring.reliability import reliability
 
 _MIN_COHORT, _MAX_COHORT = 5, 256
-_DEPTH_TRUST = 0.25
 _MAD_TO_DEVIATION = 1.4826
 _LEAST_CLEARANCE = 0.05
 _ALONE = 0.9
@@ -31,15 +28,13 @@ class DefaultFusion:
         weights: Each channel's share.
         centres: Each channel's median score, for galleries too small to give a row its own.
         spreads: Each channel's impostor deviation.
-        usual: Each channel's mean reliability, at which a probe gets just the channel's share.
     """
 
     weights: dict[str, float]
     centres: dict[str, float]
     spreads: dict[str, float]
-    usual: dict[str, float]
 
-    def __call__(self, channels: Channels, quality: Table) -> np.ndarray:
+    def __call__(self, channels: Channels) -> np.ndarray:
         standard = {}
         for name, spread in self.spreads.items():
             scores, centre = channels[name], self.centres[name]
@@ -47,25 +42,20 @@ class DefaultFusion:
             alone = self.weights[name] > _ALONE
             standard[name] = scores - (centre if alone else _centre(scores, centre))
             standard[name] /= spread
-        weights = {
-            name: share * np.reshape(reliability(name, quality), (-1, 1)) / self.usual[name]
-            for name, share in self.weights.items()
-        }
-        return weighted_mean(standard, weights)
+        return weighted_mean(standard, self.weights)
 
 
-def fit_default_fusion(sample: Channels, quality: Table) -> DefaultFusion:
-    """Fit on some probes' scores against all subjects, and those probes' `quality/` columns."""
+def fit_default_fusion(sample: Channels) -> DefaultFusion:
+    """Fit on some probes' scores against all subjects."""
     centres, spreads, standard = {}, {}, {}
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # Rows of failures.
-        usual = {name: float(np.mean(reliability(name, quality))) for name in sample}
         for name, scores in sample.items():
             centres[name] = float(_row_medians(scores.reshape(1, -1))[0, 0])
             centred = scores - _centre(scores, centres[name])
             spread = _MAD_TO_DEVIATION * float(_row_medians(np.abs(centred).reshape(1, -1))[0, 0])
             spreads[name] = spread if spread > 1e-7 else 1.0
             standard[name] = _without_favourites(centred / spreads[name])
-        alone = shares({name: (_clearance(standard[name]) * usual[name]) ** 2 for name in sample})
+        alone = shares({name: _clearance(standard[name]) ** 2 for name in sample})
         leader = max(alone, key=lambda name: alone[name])
         support = {name: _support(scores, standard[leader]) for name, scores in standard.items()}
     # A channel gains by agreeing with the leader, up to the leader's own weight.
@@ -73,12 +63,7 @@ def fit_default_fusion(sample: Channels, quality: Table) -> DefaultFusion:
         name: min(support[name] / max(support[leader], 1), 1) * alone[leader] for name in sample
     }
     weights = shares({name: max(alone[name], earned[name]) for name in sample})
-    return DefaultFusion(weights, centres, spreads, usual)
-
-
-def trust(channel: str, quality: Table) -> float | np.ndarray:
-    """The weight of a channel's standardised score for probes of this quality, with no fit."""
-    return (_DEPTH_TRUST if channel == "depth" else 1.0) * reliability(channel, quality)
+    return DefaultFusion(weights, centres, spreads)
 
 
 def _centre(scores: np.ndarray, overall: float) -> np.ndarray:

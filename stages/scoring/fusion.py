@@ -16,13 +16,13 @@ Channels = Mapping[str, np.ndarray]
 
 _LEAST_WEIGHT = 1e-12  # So that a channel of no weight still judges what the others cannot.
 _LEAST_FACTOR = 1e-6
+_PENALTY, _MAX_STEPS = 0.01, 100
+# The cosines of two face models differ in spread by up to about three times.
+WIDE_RATIO = 5
 
 
-def weighted_mean(channels: Channels, weights: Mapping[str, float | np.ndarray]) -> np.ndarray:
-    """Equation 4 of Zhang et al.: each channel's scores times its share of the weights.
-
-    A weight is a number, or a column with one for each row.
-    """
+def weighted_mean(channels: Channels, weights: Mapping[str, float]) -> np.ndarray:
+    """Equation 4 of Zhang et al.: each channel's scores times its share of the weights."""
     kind = np.result_type(np.float32, *channels.values())
     scale = [np.maximum(weights[name], _LEAST_WEIGHT).astype(kind) for name in channels]
     whole = sum(scale)
@@ -30,7 +30,7 @@ def weighted_mean(channels: Channels, weights: Mapping[str, float | np.ndarray])
     total = reduce(_add_to, (scores * (weight / whole) for scores, weight in pairs))
     if len(pairs) > 1 and (gaps := np.isnan(total)).any():
         values = np.array([scores[gaps] for scores, _ in pairs])
-        known = np.array([np.broadcast_to(w, gaps.shape)[gaps] for w in scale]) * ~np.isnan(values)
+        known = np.array(scale)[:, None] * ~np.isnan(values)
         with np.errstate(invalid="ignore"):
             total[gaps] = (np.nan_to_num(values) * (known / known.sum(axis=0))).sum(axis=0)
     return total
@@ -81,8 +81,6 @@ def fit_logistic(channels: Channels, truth: np.ndarray) -> Fusion:
     Scores are centred between the genuine and the impostor mean, so that 0, which stands in for
     a missing one, speaks for neither.
     """
-    from sklearn.linear_model import LogisticRegression
-
     scores = np.stack(list(channels.values()), axis=-1).astype(float)
     own = truth[:, None] == np.arange(scores.shape[1])
     judged = ~np.isnan(scores).all(axis=-1)
@@ -91,14 +89,41 @@ def fit_logistic(channels: Channels, truth: np.ndarray) -> Fusion:
         raise RgbdError("the logistic rule needs both genuine and impostor scores to be fitted on")
     middle = ((values[own].mean(axis=0) + values[~own].mean(axis=0)) / 2).filled(0)
     spread = np.ma.masked_equal(values.std(axis=0), 0).filled(1)
-    model = LogisticRegression(class_weight="balanced", C=100 / len(own))
-    model.fit(((values - middle) / spread).filled(0), own)
+    *weights, bias = _regress(((values - middle) / spread).filled(0), own).tolist()
     return Fusion(
         "logistic",
-        dict(zip(channels, model.coef_[0].tolist(), strict=True)),
+        dict(zip(channels, weights, strict=True)),
         {name: (float(middle[n]), float(spread[n])) for n, name in enumerate(channels)},
-        float(model.intercept_[0]),
+        bias,
     )
+
+
+def scales_differ(channels: Channels) -> bool:
+    """Whether some channel would drown another, or always lie above it. No label is used."""
+    ranges = fit_ranges(channels, "z").values()
+    if len(ranges) < 2:
+        return False
+    means, spreads = np.transpose(list(ranges))
+    return bool(
+        spreads.max() > WIDE_RATIO * spreads.min() or np.ptp(means) > WIDE_RATIO * spreads.max()
+    )
+
+
+def _regress(values: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """The weights and then the bias that minimise the penalised loss, by Newton's method."""
+    design = np.column_stack([values, np.ones(len(values))])
+    share = np.where(own, 0.5 / own.sum(), 0.5 / (~own).sum())
+    penalty = np.diag([*[_PENALTY] * values.shape[1], 0])
+    fitted = np.zeros(design.shape[1])
+    for _ in range(_MAX_STEPS):
+        chance = (1 + np.tanh(design @ fitted / 2)) / 2
+        gradient = design.T @ (share * (chance - own)) + penalty @ fitted
+        curvature = (design.T * (share * chance * (1 - chance))) @ design + penalty
+        step = np.linalg.solve(curvature, gradient)
+        fitted -= step / max(np.abs(step).max(), 1)  # A long step could overshoot.
+        if np.abs(step).max() < 1e-8:
+            break
+    return fitted
 
 
 def _add_to(total: np.ndarray, term: np.ndarray) -> np.ndarray:

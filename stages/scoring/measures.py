@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -37,9 +36,9 @@ class Measures:
 
     def __post_init__(self) -> None:
         if not all(1e-12 <= rate < 1 for rate in (*self.fars, *self.fpirs)):
-            raise UsageError("--far and --fpir take rates between 0 and 1, such as 0.001")
+            raise UsageError("`fars` and `fpirs` take rates between 0 and 1, such as 0.001")
         if not 0 <= self.resamples <= MAX_RESAMPLES:
-            raise UsageError(f"--resamples must be from 0 to {MAX_RESAMPLES}")
+            raise UsageError(f"`resamples` must be from 0 to {MAX_RESAMPLES}")
 
 
 @dataclass(frozen=True)
@@ -51,12 +50,14 @@ class Estimate:
         trials: The number of probes behind it.
         draws: Its value in each resample, if it was resampled.
         lack: Why there is no value.
+        deviation: Over the folds of a list of pairs.
     """
 
     value: float | None
     trials: int = 0
     draws: np.ndarray | None = None
     lack: str = ""
+    deviation: float | None = None
 
 
 @dataclass(frozen=True)
@@ -80,23 +81,10 @@ class RateEstimator:
         among = np.ones(len(self.probe_units), bool) if chosen is None else chosen
         ranked = among & self._ranked
         rates = {f"rank{k}": self._share(probes["rank"] <= k, ranked) for k in RANKS}
-        resample = chosen is None and self.measures.resamples > 0
-
-        roc = self.tally.verification(chosen)
-        drawn = self._resampled_verification(roc) if resample and roc else None
-        rates["eer"] = Estimate(None, lack="needs both genuine and impostor pairs")
-        if roc:
-            rates["eer"] = _estimate(roc.eer(), len(roc.genuine), drawn.eer() if drawn else None)
-        for far in self.measures.fars:
-            rates[f"tar@{far:g}"] = _at_rate(roc, drawn, far, "impostor pairs")
-
-        roc = self.tally.open_set(chosen)
-        drawn = self._resampled_open_set(roc) if resample and roc else None
-        for fpir in self.measures.fpirs:
-            rates[f"dir@{fpir:g}"] = _at_rate(roc, drawn, fpir, "non-mated searches")
+        rates |= self._verification(chosen) | self._open_set(chosen)
         return rates | {"fta": self._share(probes["failed"], among)}
 
-    def curves(self) -> dict[str, Any]:
+    def curves(self) -> dict[str, dict[float, float]]:
         """The CMC by rank, and the ROC and the open-set curve by false accept rate."""
         rank = self.tally.probes["rank"][self._ranked]
         at = CURVE_RANKS[: len(self.subject_units)]
@@ -105,6 +93,11 @@ class RateEstimator:
             fars = CURVE_RATES[CURVE_RATES * roc.pairs >= 1]
             curves[name] = dict(zip(fars, roc.tar(fars), strict=True)) if roc else {}
         return curves
+
+    @property
+    def right(self) -> np.ndarray:
+        """Whether each probe is named rightly."""
+        return self.tally.probes["rank"] == 1
 
     @property
     def _ranked(self) -> np.ndarray:
@@ -116,9 +109,33 @@ class RateEstimator:
         draws = self.resampler.mean(hits[among], self.probe_units[among])
         return _estimate(hits[among].mean(), among.sum(), draws if len(draws) > 1 else None)
 
+    def _verification(self, chosen: np.ndarray | None) -> dict[str, Estimate]:
+        roc = self.tally.verification(chosen)
+        resample = roc and chosen is None and self.measures.resamples
+        drawn = self._resampled_verification(roc) if resample else None
+        rates = {"eer": Estimate(None, lack="needs both genuine and impostor pairs")}
+        if roc:
+            rates["eer"] = _estimate(roc.eer(), len(roc.genuine), drawn.eer() if drawn else None)
+        for far in self.measures.fars:
+            rates[f"tar@{far:g}"] = _at_rate(roc, drawn, far, "impostor pairs")
+        return rates
+
+    def _open_set(self, chosen: np.ndarray | None) -> dict[str, Estimate]:
+        roc = self.tally.open_set(chosen)
+        resample = roc and chosen is None and self.measures.resamples
+        drawn = self._resampled_open_set(roc) if resample else None
+        return {
+            f"dir@{fpir:g}": _at_rate(roc, drawn, fpir, "non-mated searches")
+            for fpir in self.measures.fpirs
+        }
+
+    def _reference_units(self) -> np.ndarray:
+        """The unit of the second person of each impostor pair."""
+        return self.subject_units[self.tally.impostors["column"]]
+
     def _resampled_verification(self, roc: Roc) -> ResampledRoc:
         pairs, grid = self.tally.impostors, grid_for(roc)
-        sides = [self.probe_units[pairs["row"]], self.subject_units[pairs["column"]]]
+        sides = [self.probe_units[pairs["row"]], self._reference_units()]
         weights = (
             None if roc.stands_for == 1 else np.where(pairs["score"] > roc.cut, 1, roc.stands_for)
         )
@@ -153,6 +170,8 @@ def _estimate(value: float, trials: int, draws: np.ndarray | None) -> Estimate:
 
 def mean_of(estimates: Sequence[Estimate]) -> Estimate:
     """The mean over folds or parts, whose subjects were drawn together."""
+    if len(estimates) == 1:
+        return estimates[0]
     if lacking := [one for one in estimates if one.value is None]:
         return lacking[0]
     draws = [one.draws for one in estimates if one.draws is not None]

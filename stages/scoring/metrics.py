@@ -22,12 +22,6 @@ def genuine_scores(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return np.where(truth >= 0, scores[np.arange(len(truth)), truth], np.nan)
 
 
-def ranks(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """The rank of each probe's subject, from 1; infinite if that comparison failed."""
-    genuine = genuine_scores(scores, truth)
-    return np.where(np.isnan(genuine), np.inf, (scores >= genuine[:, None]).sum(axis=1))
-
-
 def cmc(rank: np.ndarray, at: ArrayLike) -> np.ndarray:
     """The share of probes whose rank is each of these, or better."""
     return np.searchsorted(np.sort(rank), at, "right") / len(rank)

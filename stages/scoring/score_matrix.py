@@ -3,25 +3,64 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, TypedDict
 
 import numpy as np
 
-from stages.core.table import QUALITY, Table, take
+from stages.core.table import Table, take
 from stages.scoring.correlation import Correlation
 from stages.scoring.default_fusion import DefaultFusion, fit_default_fusion
 from stages.scoring.evidence import FusedScores
 from stages.scoring.fusion import Fusion
 
 FUSED = "fused"
-AUTO = "auto"
+AUTO: Literal["auto"] = "auto"
 # A score matrix of more scores than this in a channel is never held, stored or sorted whole.
 MAX_WHOLE = 10_000_000
 SAMPLE_SCORES = 1_000_000
 BLOCK_SCORES = 4_000_000
 
-ChannelScores = np.ndarray | Correlation | FusedScores
 Rows = slice | np.ndarray
+ChannelScores = np.ndarray | Correlation | FusedScores
+
+
+class Outcomes(TypedDict):
+    """What `identify` would decide at its default threshold, as counts of probes.
+
+    A member is `named` if accepted as their own subject. Every probe is also one of the
+    `strangers`, to the gallery without its own subject, and is `accepted` if anyone else matches.
+    """
+
+    far: float
+    threshold: float | None
+    members: int
+    named: int
+    strangers: int
+    accepted: int
+
+
+class MatrixFacts(TypedDict, total=False):
+    """What is stored beside a score matrix.
+
+    Attributes:
+        gallery: The number of enrolled captures.
+        partial: How the data falls short of the protocol, or ''.
+        copies: The number of probes that are copies of gallery captures.
+        fusable: The channels that fusion takes.
+        fusion: What makes FUSED of them where it is no stored channel: AUTO, or the fields of one
+            Fusion for each of the probes' `group`s.
+        weights: Each channel's share in a fusion that has no such fields.
+    """
+
+    gallery: int
+    fold: int | None
+    part: str
+    partial: str
+    copies: int
+    fusable: list[str]
+    fusion: Literal["auto"] | list[dict[str, Any]] | None
+    weights: dict[str, float]
+    decisions: Outcomes
 
 
 @dataclass(frozen=True)
@@ -32,9 +71,6 @@ class ScoreMatrix:
         probes: The probes' `id`, `subject` and `condition`, and any `digest` and `quality/...`.
         subjects: The enrolled subjects, sorted.
         channels: A (probes, subjects) matrix for each channel. NaN is a failed comparison.
-        facts: JSON values: `gallery` (a count of captures), `fold`, `part`, `partial`, the
-            channels that are `fusable`, and the `fusion` that makes FUSED of them, if any: AUTO,
-            or the fields of one Fusion for each of the probes' `groups`.
         compared: Which pairs the test calls for, if not all.
         held_out: Scores of training rows that are no probes and that no model saw.
         portraits: The id of one gallery capture of each subject, where that is known.
@@ -43,7 +79,7 @@ class ScoreMatrix:
     probes: Table
     subjects: np.ndarray
     channels: dict[str, ChannelScores]
-    facts: dict[str, Any] = field(default_factory=dict)
+    facts: MatrixFacts = field(default_factory=lambda: MatrixFacts())
     compared: np.ndarray | None = None
     held_out: "ScoreMatrix | None" = None
     portraits: np.ndarray | None = None
@@ -59,6 +95,11 @@ class ScoreMatrix:
         return self.shape[0] * self.shape[1] > MAX_WHOLE
 
     @property
+    def is_pair_list(self) -> bool:
+        """Whether each row is one pair to verify, as `pairs.pair_matrix` lays them out."""
+        return "same" in self.probes
+
+    @property
     def names(self) -> list[str]:
         """The channels that `scores` gives."""
         return list(self.channels | ({FUSED: None} if self.facts.get("fusion") else {}))
@@ -66,6 +107,8 @@ class ScoreMatrix:
     @cached_property
     def truth(self) -> np.ndarray:
         """The column of each probe's own subject, or -1."""
+        if self.is_pair_list:
+            return np.where(self.probes["same"], 0, -1)
         return positions(self.probes["subject"], self.subjects)
 
     @cached_property
@@ -73,7 +116,7 @@ class ScoreMatrix:
         """The fusion that AUTO stands for."""
         rows = self.spaced_rows()
         sample = {name: self.channels[name][rows] for name in self.facts["fusable"]}
-        return fit_default_fusion(sample, self._quality(rows))
+        return fit_default_fusion(sample)
 
     def scores(self, rows: Rows = slice(None)) -> dict[str, np.ndarray]:
         """Some probes' scores in each channel, fused too."""
@@ -81,8 +124,8 @@ class ScoreMatrix:
         if FUSED in scores or not (fusion := self.facts.get("fusion")):
             return scores
         fusable = {name: scores[name] for name in self.facts["fusable"]}
-        if fusion == AUTO:
-            return scores | {FUSED: self.default_fusion(fusable, self._quality(rows))}
+        if isinstance(fusion, str):
+            return scores | {FUSED: self.default_fusion(fusable)}
         if len(fusion) == 1:
             return scores | {FUSED: Fusion(**fusion[0])(fusable)}
         fused = np.empty_like(next(iter(fusable.values())))
@@ -109,18 +152,17 @@ class ScoreMatrix:
         rows, columns = positions(ids, self.probes["id"]), positions(subjects, self.subjects)
         channels: dict[str, ChannelScores] = {}
         for name, channel_scores in self.channels.items():
+            if name == FUSED:
+                continue
             if isinstance(channel_scores, Correlation):
                 owners = positions(self.subjects, subjects)[channel_scores.owners]
                 probes = pick(channel_scores.probes, rows)
                 channels[name] = Correlation(
                     probes, channel_scores.templates, owners, len(subjects)
                 )
-            elif name != FUSED and isinstance(channel_scores, np.ndarray):
-                channels[name] = pick(pick(channel_scores, rows).T, columns).T
+            else:
+                channels[name] = pick(pick(channel_scores[:], rows).T, columns).T
         return channels
-
-    def _quality(self, rows: Rows) -> Table:
-        return {name: c[rows] for name, c in self.probes.items() if name.startswith(QUALITY)}
 
 
 def positions(names: np.ndarray, among: np.ndarray | Sequence[str]) -> np.ndarray:

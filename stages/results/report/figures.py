@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from stages.results.summary import Result
+from stages.results.records import Result
 from stages.scoring.metrics import Roc
 from stages.scoring.score_matrix import FUSED, spaced
 

@@ -12,12 +12,12 @@ from matplotlib.figure import Figure
 from stages.core.files import replacing
 from stages.errors import UsageError
 from stages.results import tables
+from stages.results.records import Result
 from stages.results.report import figures as draw
 from stages.results.report.materials import Materials
 from stages.results.report.mistakes import worst_mistakes
 from stages.results.score_sets import Evaluation, measure
-from stages.results.sources import only_set
-from stages.results.summary import Result
+from stages.results.sources import score_sets
 from stages.settings import Settings
 from stages.shards.stream import Source
 
@@ -44,7 +44,7 @@ def report(
     settings, out = settings or Settings(), Path(out)
     if out.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"the report's name must end in .html, and is {out}")
-    evaluation = measure(only_set(scores, settings), settings)
+    evaluation = measure(score_sets(scores, settings)[0], settings)
     result, materials = evaluation.result, Materials(evaluation)
     tallies = [estimators[result["main"]].tally for estimators in evaluation.estimators]
     mistakes = worst_mistakes(evaluation.matrices, tallies, MISTAKES)
@@ -66,7 +66,7 @@ def report(
         result=result,
         faces=faces,
         several=len(evaluation.matrices) > 1,
-        marks=list(tables.marks(result)),
+        marks=tables.warnings_of(result),
         notes=list(tables.notes(result)),
         summary=grids[:summaries],
         breakdowns=grids[summaries:],
