@@ -17,11 +17,16 @@ def command(
     subjects: Annotated[int, Option(min=1, help="How many people.")] = 20,
     captures: Annotated[
         int | None,
-        Option(min=1, help="Of each person. Default: 5, or as many as the layout's dataset has."),
+        Option(min=1, help="Of each person. Default: 5, a dataset's own number, or 45 a visit."),
     ] = None,
     layout: Annotated[
-        Literal["folder", "iiitd", "curtin", "eurecom", "vap", "lock3dface", "lock3dface-raw"],
-        Option(help="A benchmark dataset's layout gives a stand-in for it, with its camera."),
+        Literal[
+            "folder", "visits", "iiitd", "curtin", "eurecom", "vap", "lock3dface", "lock3dface-raw"
+        ],
+        Option(
+            help="A benchmark dataset's layout gives a stand-in for it, with its camera; "
+            "visits is a stream of people who walk up, for watch."
+        ),
     ] = "folder",
     seed: options.Seed = 0,
     face_model: Annotated[
@@ -40,10 +45,11 @@ def command(
     from stages.synth import load_ict
     from stages.synth.folder import write_set
     from stages.synth.layouts import write_layout
+    from stages.synth.visits import write_visits
 
     model = load_ict(face_model.expanduser()) if face_model else None
     out, size = out.expanduser(), (width, height)
-    if layout != "folder" and (size, sensor) != ((640, 480), "structured"):
+    if layout not in ("folder", "visits") and (size, sensor) != ((640, 480), "structured"):
         raise UsageError("a dataset's layout has its own --sensor, --width and --height")
     with tqdm(desc="synth", unit=" captures", leave=False, disable=None) as bar:
 
@@ -63,6 +69,10 @@ def command(
                 model=model,
                 sensor=sensor,
                 progress=bar.update,
+            )
+        elif layout == "visits":
+            total = write_visits(
+                out, subjects, captures, seed, size=size, model=model, sensor=sensor, progress=show
             )
         else:
             total = write_layout(layout, out, subjects, captures, seed, model=model, progress=show)
