@@ -170,6 +170,7 @@ def test_a_rebuild_writes_models_that_run(tmp_path, monkeypatch, captures):
     rebuild = Rebuild(procedural_model().coarser(5), tmp_path, effort=0.001)
     rebuild.finder()
     rebuild.embedder()
+    rebuild.head_check()
     assert {file.name for file in tmp_path.glob("*.*")} == {
         file.name for file in SHIPPED.iterdir() if file.suffix != ".txt"
     }

@@ -45,3 +45,16 @@ def long_hair(surface: np.ndarray, rng: np.random.Generator) -> Mesh:
     half += rng.normal(0, rng.uniform(0, 5), half.shape)
     axes = half * np.sin(around), y, -1.15 * half * np.cos(around) - 3
     return sheet(np.stack(np.broadcast_arrays(*axes), axis=-1), surface)
+
+
+def draped_hair(surface: np.ndarray, rng: np.random.Generator) -> Mesh:
+    """Long hair that falls from a parting over the temples and cheeks, and may hide an eye."""
+    y = np.linspace(-140, rng.uniform(40, 200), 20)[:, None]
+    opening = ramp(y, *rng.uniform((-150, -70), (-95, -10)))
+    parting, (left, right) = rng.normal(0, 0.2), rng.uniform(0.4, 0.95) + rng.normal(0, 0.15, 2)
+    start, end = parting + opening * (right - parting), parting - opening * (left + parting)
+    around = start + (2 * np.pi + end - start) * np.linspace(0, 1, 40)
+    half = rng.uniform(84, 104) * np.sqrt(1 - (np.minimum(y + 50, 0) / 93) ** 2)
+    half = half * (1 + rng.normal(0, 0.025, 40)) + rng.normal(0, rng.uniform(0, 3), around.shape)
+    axes = half * np.sin(around), y, -rng.uniform(1.1, 1.3) * half * np.cos(around) - 5
+    return sheet(np.stack(np.broadcast_arrays(*axes), axis=-1), surface)

@@ -1,9 +1,9 @@
 """The z-buffer, and the other loops over triangles."""
 
 import numpy as np
-from numba import njit
 
 from stages.geometry.camera import Camera
+from stages.models.runtime.kernels import kernel
 
 NEAR_MM = 20.0
 
@@ -25,7 +25,7 @@ def rasterise(
     return _rasterise(points, triangles, values, np.array(camera, np.float64), *size)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True)
 def _rasterise(
     points: np.ndarray,
     triangles: np.ndarray,
@@ -73,7 +73,7 @@ def _rasterise(
     return depth, image
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True)
 def vertex_normals(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     """Unit normals (n, 3): the area-weighted mean over the triangles at each vertex."""
     normals = np.zeros_like(points)

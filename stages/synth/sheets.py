@@ -1,5 +1,8 @@
 """Prints of a face, as a depth camera sees them: sheets of paper, bent, cut and given a nose."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from stages.errors import require_choice
@@ -9,13 +12,16 @@ from stages.synth.mesh import Mesh, grid_triangles, join, ramp, ripples, rotatio
 from stages.synth.raster import rasterise
 from stages.synth.sensor import Sensor
 
-SHEETS = ("flat", "rolled", "creased", "folded", "domed", "crumpled", "worn")
-"""A `worn` sheet is cut to the face's outline and bent round the head behind it."""
+SHEETS = ("flat", "rolled", "creased", "folded", "domed", "crumpled", "worn", "moulded")
+"""A `worn` sheet is cut to the face's outline and bent round the head behind it. A `moulded` one
+is a dome with that head's own curves, and lies flush with it."""
 PAPER = np.array([0.9, 0.9, 0.9, 0.8], np.float32)
 MIDDLE = np.array([0, 0, -108], np.float32)
 """Where a sheet's middle lies in the head's frame, in which hands and glasses are made."""
 _LINES = np.sinh(np.linspace(-1.7, 1.7, 71)) / np.sinh(1.7)
 """A sheet's vertices, from edge to edge, are closest in the middle."""
+
+Bend = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def printed(
@@ -61,16 +67,22 @@ def sheet_depth(
     require_choice("kind", kind, SHEETS)
     middle = landmarks[[0, 1, 3, 4]].mean(axis=0)
     own_nose = nose and kind == "worn" and rng.random() < 0.15
-    distance = _distance(depth, landmarks) - rng.uniform(0, 8 if own_nose else 30)
-    roll = np.degrees(np.arctan2(*(landmarks[3:].mean(axis=0) - middle) * (-1, 1)))
-    yaw, pitch = (turn + rng.normal(0, (9, 7))).clip(-60, 60)
-    axes = rotation(yaw, pitch, roll)
+    distance = _distance(depth, landmarks)
+    if kind == "moulded":
+        bend = _mould(depth, Camera(focal, focal, *middle), distance)
+        axes, clearance = rotation(0, 0, 0), rng.uniform(-2, 5)
+    else:
+        bend = partial(_bend, kind, rng)
+        roll = np.degrees(np.arctan2(*(landmarks[3:].mean(axis=0) - middle) * (-1, 1)))
+        yaw, pitch = (turn + rng.normal(0, (9, 7))).clip(-60, 60)
+        axes, clearance = rotation(yaw, pitch, roll), rng.uniform(0, 8 if own_nose else 30)
+    distance -= clearance
     rise = rng.uniform(13, 34) if nose and not own_nose else 0.0
     # The paper's eyes, mouth and nose tip lie where the camera sees the landmarks.
     seen = (landmarks - middle) * distance / focal
     seen[2] += rise * axes[:2, 2]
     marks = seen @ np.linalg.inv(axes[:2, :2]).T
-    paper = _paper(kind, marks, rise, own_nose, rng)
+    paper = _paper(bend, kind in ("worn", "moulded"), marks, rise, own_nose, rng)
     eyes_and_mouth = np.column_stack([marks, np.full(5, 10)]) + MIDDLE
     skin = np.full(4, 0.6)
     points, triangles, surface = join(
@@ -87,14 +99,32 @@ def _distance(depth: np.ndarray, landmarks: np.ndarray) -> float:
     return float(np.median(face[face > 0])) if face.any() else 850.0
 
 
+def _mould(depth: np.ndarray, camera: Camera, distance: float) -> Bend:
+    """The quadric nearest to the face in the middle of the camera's view."""
+
+    def terms(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return np.column_stack([np.ones_like(x), x, y, x * x, x * y, y * y])
+
+    rows, columns = np.nonzero(np.abs(depth - distance) < 90)
+    x, y, z = camera.unproject(np.column_stack([columns, rows]), depth[rows, columns]).T
+    face = np.hypot(x / 65, (y + 10) / 90) < 1
+    factors = np.linalg.lstsq(terms(x[face], y[face]), z[face] - distance)[0]
+    return lambda x, y: terms(x, y) @ factors
+
+
 def _paper(
-    kind: str, marks: np.ndarray, rise: float, nose_hole: bool, rng: np.random.Generator
+    bend: Bend,
+    worn: bool,
+    marks: np.ndarray,
+    rise: float,
+    nose_hole: bool,
+    rng: np.random.Generator,
 ) -> Mesh:
     """A sheet in the head's frame, with landmarks (5, 2) from its middle and a nose `rise` high."""
-    cut_out = kind == "worn" or rng.random() < 0.15
+    cut_out = worn or rng.random() < 0.15
     half = rng.uniform((58, 80), (88, 125)) if cut_out else rng.uniform((70, 100), (150, 190))
     x, y = (line.ravel() for line in np.meshgrid(_LINES * half[0], _LINES * half[1] - 10))
-    z = _bend(kind, x - rng.normal(0, 5), y - rng.normal(0, 10), rng)
+    z = bend(x, y)
     if rng.random() < 0.5:  # No paper is bent quite evenly.
         z += rng.uniform(0, 1.5) * ripples(np.column_stack([x, y, z]), rng, rng.uniform(30, 90))
     if rise:
@@ -103,7 +133,7 @@ def _paper(
     kept = np.isfinite(z)
     if cut_out:
         kept &= np.hypot(x / half[0], (y + 10) / half[1]) < rng.choice([1, 1, 1.15])
-    if rng.random() < (0.5 if kind == "worn" else 0.1):
+    if rng.random() < (0.4 if worn else 0.1):
         holes = [marks[0], marks[1], marks[3:].mean(axis=0)][: rng.integers(2, 4)]
         wide, tall = rng.uniform((9, 5), (20, 12))
         for across, down in holes:
@@ -115,8 +145,9 @@ def _paper(
     return Mesh(points, triangles[kept[triangles].all(axis=1)], np.tile(PAPER, (len(x), 1)))
 
 
-def _bend(kind: str, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _bend(kind: str, rng: np.random.Generator, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """How far each place lies behind the middle; NaN where the sheet has curled out of sight."""
+    x, y = x - rng.normal(0, 5), y - rng.normal(0, 10)
 
     def across(spread: float = 0.1) -> np.ndarray:
         angle = rng.normal(0, spread) if rng.random() < 0.8 else rng.uniform(0, np.pi)

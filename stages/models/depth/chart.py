@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stages.models.runtime.imports import import_numba
+from stages.models.runtime.kernels import kernel
 
 ROWS, COLUMNS = 64, 80
 CENTRE = (0.0, -10.0, -15.0)
@@ -19,9 +19,7 @@ CELLS_ACROSS, CELLS_DOWN = 25.0, 28.0
 """Cells per radian, straight ahead."""
 
 # Not all of fastmath: bounds checks must still stop the NaN of a fit that has failed.
-compiled = import_numba().njit(
-    cache=True, nogil=True, fastmath={"reassoc", "contract", "arcp", "nsz"}, error_model="numpy"
-)
+compiled = kernel(fastmath={"reassoc", "contract", "arcp", "nsz"})
 
 
 class MeanFace(NamedTuple):

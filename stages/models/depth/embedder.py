@@ -1,4 +1,4 @@
-"""The learned depth embedder: a face's relief, then a small network."""
+"""The learned depth embedder: a face's height map, then a small network."""
 
 from collections.abc import Sequence
 
@@ -11,10 +11,11 @@ from stages.models.depth.weights import EMBEDDER, TEMPLATE, weights_file
 from stages.models.runtime.sessions import Session
 
 BATCH = 16
+HEIGHT_MAP_SHAPE = (2, 64, 80)
 
 
 class DepthEmbedder:
-    """Embeds metric or unitless depth. It runs on the CPU, since most of its time is the fit."""
+    """Embeds metric or unitless depth. It is too small to gain from a GPU."""
 
     name, precision = "relief-1", "float32"
 
@@ -37,14 +38,18 @@ class DepthEmbedder:
 
 
 def relief_images(crops: Sequence[Crop]) -> np.ndarray:
-    """The network's input, int8 (n, 2, 64, 80); all 0 for a crop with too little depth."""
-    # Imported here, so that only a process that embeds depth pays for loading Numba.
-    from stages.models.depth.chart import COLUMNS, ROWS, load_template
+    """The network's input, int8 height maps (n, 2, 64, 80); all 0 where there is too little depth.
+
+    A crop that comes from `align` has its own, and is not fitted again.
+    """
+    images = [_fitted(crop) if crop.height_map is None else crop.height_map for crop in crops]
+    return np.array(images, np.int8).reshape(-1, *HEIGHT_MAP_SHAPE)
+
+
+def _fitted(crop: Crop) -> np.ndarray:
+    # Imported here, so that only a process that fits a face pays for loading Numba.
+    from stages.models.depth.chart import load_template
     from stages.models.depth.height_map import height_map_of
 
-    template = load_template(weights_file(TEMPLATE))
-    images = np.zeros((len(crops), 2, ROWS, COLUMNS), np.int8)
-    for image, crop in zip(images, crops, strict=True):
-        if relief := height_map_of(crop, template):
-            image[:] = relief.image
-    return images
+    found = height_map_of(crop, load_template(weights_file(TEMPLATE)))
+    return found.image if found else np.zeros(HEIGHT_MAP_SHAPE, np.int8)

@@ -17,11 +17,11 @@ LANDMARK_MM = 5.0
 """How far a landmark is expected to be off."""
 POINTS_WORTH = 90.0
 """Errors of neighbouring points go together, so all of them count as this many."""
-ROUGH_MM, CLOSE_MM, FINAL_MM = (25.0, 16.0, 10.0), (9.0, 7.0), (7.0, 5.0, 4.0, 4.0)
+ROUGH_MM, CLOSE_MM, FINAL_MM = (np.array(mm, float) for mm in ((25, 16, 10), (9, 7), (7, 5, 4, 4)))
 """For each step, the distance beyond which a point counts for little."""
 
 YAWS, PITCHES = np.linspace(-1.8, 1.8, 19), np.linspace(-1.0, 1.0, 11)
-STARTS = np.array([(0, 0), (2, 0), (-2, 0), (0, 2), (0, -2)])
+STARTS = ((0, 0), (2, 0), (-2, 0), (0, 2), (0, -2))
 """Steps in yaw and pitch from the angles that the landmarks suggest."""
 
 
@@ -37,11 +37,11 @@ TURNS = _turns()
 
 
 class Pose(NamedTuple):
-    """A point of the view lies at `turn @ (point * scales) + shift` in the head."""
+    """Where the head is."""
 
-    turn: np.ndarray
-    shift: np.ndarray
-    scales: np.ndarray
+    state: np.ndarray
+    """(5, 3): the rows of a turn, a shift, and scales. A point of the view lies at
+    `turn @ (point * scales) + shift` in the head."""
     merit: float
     """From 0 to 1: the share of the points that lie on the face."""
 
@@ -49,42 +49,82 @@ class Pose(NamedTuple):
 def fit(points: np.ndarray, marks: np.ndarray, template: MeanFace, scale_sigma: np.ndarray) -> Pose:
     """The pose of the head in points (3, n) of a view that looks along Z at the face.
 
-    `marks` (5, 2) are the landmarks' X and Y. `doubt` is the standard deviation of the logarithm
-    of the points' scale, across and in depth.
+    `marks` (5, 2) are the landmarks' X and Y. `scale_sigma` is the standard deviation of the
+    logarithm of the points' scale, across and in depth.
     """
     few = np.ascontiguousarray(points[:, :: max(points.shape[1] // 130, 1)])
-
-    def descend(
-        state: np.ndarray, on: np.ndarray, reaches: tuple[float, ...], shapes: int
-    ) -> float:
-        return _descend(state, on, marks, *template, scale_sigma, np.array(reaches), shapes)
-
-    state = max(_starts(few, marks, template), key=lambda start: descend(start, few, ROUGH_MM, 0))
-    descend(state, few, CLOSE_MM, 0)
-    merit = descend(state, points, FINAL_MM, template.cells.shape[2] - 5)
-    return Pose(state[:3], state[3], state[4], merit)
+    nearest = np.argsort(few[0] ** 2 + few[1] ** 2)[: few.shape[1] // 6 + 1]
+    surface = sorted(few[2, nearest].tolist())[len(nearest) // 2]
+    state, merit = _fit(points, few, surface, marks, *template, scale_sigma)
+    return Pose(state, merit)
 
 
-def _starts(points: np.ndarray, marks: np.ndarray, template: MeanFace) -> np.ndarray:
-    """States (starts, 5, 3) that put the template's landmarks on the given ones.
+@compiled
+def _fit(
+    points: np.ndarray,
+    few: np.ndarray,
+    surface: float,
+    marks: np.ndarray,
+    cells: np.ndarray,
+    template_marks: np.ndarray,
+    scale_sigma: np.ndarray,
+) -> tuple[np.ndarray, float]:
+    """Try each start on a few points, and refine the best. One call, so threads seldom wait."""
+    likeliest, yaw, pitch = -1.0, 2, 2
+    for i in range(2, len(YAWS) - 2):
+        for j in range(2, len(PITCHES) - 2):
+            likeness = _overlap(TURNS[i, j], marks, template_marks)[2]
+            if likeness > likeliest:
+                likeliest, yaw, pitch = likeness, i, j
+    given = (marks, cells, template_marks, scale_sigma)
+    best, best_merit = np.ones((5, 3)), -1.0
+    for across, down in STARTS:
+        depth = surface + 4 + 12 * abs(YAWS[yaw + across])
+        state = _start(TURNS[yaw + across, pitch + down], depth, marks, template_marks)
+        merit = _descend(state, few, *given, ROUGH_MM, np.zeros(0))
+        if merit > best_merit:
+            best, best_merit = state, merit
+    _descend(best, few, *given, CLOSE_MM, np.zeros(0))
+    return best, _descend(best, points, *given, FINAL_MM, np.zeros(cells.shape[2] - 5))
 
-    A state is the rows of a turn, a shift, and the scales.
-    """
-    anchor, middle = template.landmarks.sum(axis=0) / 5, marks.sum(axis=0) / 5
-    flat = (TURNS[:, :, 0] + 1j * TURNS[:, :, 1]) @ (template.landmarks - anchor).T
-    overlap = flat.conj() @ ((marks - middle) @ (1, 1j))
-    likeness = (np.abs(overlap) / np.sqrt((np.abs(flat) ** 2).sum(axis=-1)))[2:-2, 2:-2]
-    yaws, pitches = (STARTS + 2 + divmod(likeness.argmax(), likeness.shape[1])).T
-    roll = np.angle(overlap[yaws, pitches])[:, None]
-    across, down, away = TURNS[yaws, pitches].transpose(1, 0, 2)
-    states = np.ones((len(STARTS), 5, 3))
-    states[:, :3, 0] = across * np.cos(roll) - down * np.sin(roll)
-    states[:, :3, 1] = across * np.sin(roll) + down * np.cos(roll)
-    states[:, :3, 2] = away
-    nearest = np.argsort(points[0] ** 2 + points[1] ** 2)[: points.shape[1] // 6 + 1]
-    surface = np.sort(points[2, nearest])[len(nearest) // 2] + 4 + 12 * np.abs(YAWS[yaws])
-    states[:, 3] = anchor - states[:, :3, :2] @ middle - away * surface[:, None]
-    return states
+
+@compiled
+def _overlap(
+    turn: np.ndarray, marks: np.ndarray, template_marks: np.ndarray
+) -> tuple[float, float, float]:
+    """The cosine and sine of the roll that lays the turned landmarks on `marks`, and how well."""
+    along = aside = size = 0.0
+    for mark in range(5):
+        x = y = 0.0
+        for axis in range(3):
+            offset = template_marks[mark, axis] - _middle(template_marks, axis)
+            x, y = x + turn[0, axis] * offset, y + turn[1, axis] * offset
+        along += x * marks[mark, 0] + y * marks[mark, 1]
+        aside += x * marks[mark, 1] - y * marks[mark, 0]
+        size += x * x + y * y
+    length = np.sqrt(along * along + aside * aside) + 1e-12
+    return along / length, aside / length, length / np.sqrt(size)
+
+
+@compiled
+def _middle(marks: np.ndarray, axis: int) -> float:
+    return (marks[0, axis] + marks[1, axis] + marks[2, axis] + marks[3, axis] + marks[4, axis]) / 5
+
+
+@compiled
+def _start(
+    turn: np.ndarray, depth: float, marks: np.ndarray, template_marks: np.ndarray
+) -> np.ndarray:
+    """The state that puts the turned template's landmarks on the given ones, at this depth."""
+    cos, sin, _ = _overlap(turn, marks, template_marks)
+    state = np.ones((5, 3))
+    for axis in range(3):
+        across = state[axis, 0] = turn[0, axis] * cos - turn[1, axis] * sin
+        down = state[axis, 1] = turn[0, axis] * sin + turn[1, axis] * cos
+        away = state[axis, 2] = turn[2, axis]
+        moved = across * _middle(marks, 0) + down * _middle(marks, 1) + away * depth
+        state[3, axis] = _middle(template_marks, axis) - moved
+    return state
 
 
 @compiled
@@ -110,10 +150,10 @@ def _descend(
     template_marks: np.ndarray,
     scale_sigma: np.ndarray,
     reaches: np.ndarray,
-    shapes: int,
+    shape: np.ndarray,
 ) -> float:
-    """Improve the state in place, by one step for each reach, and return its merit."""
-    shape, unknowns, merit = np.zeros(shapes), POSE + shapes, 0.0
+    """Improve the state and shape in place, by one step for each reach, and return the merit."""
+    shapes, unknowns, merit = len(shape), POSE + len(shape), 0.0
     for reach in reaches:
         # One equation a column: its slope for each unknown, then its error.
         slopes = np.zeros((unknowns + 1, points.shape[1] + 10), np.float32)

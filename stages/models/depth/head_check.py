@@ -4,13 +4,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stages.core.hashing import file_sha256
+from stages.core.parallel import Lazy
 from stages.geometry import warp
 from stages.geometry.crop import Crop
 from stages.geometry.frame import Frame
-from stages.geometry.relief import LEAST_RELIEF_MM, relief
-from stages.geometry.units import units_error
+from stages.models.depth.causes import has_kinect_holes, human_size, likely_causes, lost_shape
+from stages.models.depth.weights import HEAD_CHECK, TEMPLATE, weights_file
+from stages.models.runtime.sessions import Session
 
 COLUMNS = ("quality/face_shape", "quality/fit", "quality/turn")
+NO_FACE, CLEAR_FACE = -20.0, 2.0
+"""Logits: of depth that shows too little to judge, and of a head that proves a cause."""
+TO_BLAME, TO_OUTDO = 4.0, 1.0
+"""The evidence that undoing a cause must gain: over the depth as given, and over an earlier one."""
+IN_PLACE_MM = 12.0
+FEATURES, LEAST_SEEN = np.s_[1, 14:50, 26:54], 0.3
+"""The height map's density from brows to mouth, and the share of that which must have depth."""
 
 
 class Checked(NamedTuple):
@@ -27,23 +37,67 @@ class Checked(NamedTuple):
     height_map: np.ndarray | None = None
 
 
-class HeadCheck:
-    """What `align` asks of a capture's depth."""
+class _Shape(NamedTuple):
+    """How like a face one crop's depth is. The fields after `logit` are its height map's."""
 
-    def weights(self) -> dict[str, str]:
-        """The SHA-256 of each model that the check uses."""
-        return {}
+    logit: float = NO_FACE
+    merit: float = 0.0
+    degrees: float = np.nan
+    offset: float = 0.0
+    image: np.ndarray | None = None
+
+    @property
+    def evidence(self) -> float:
+        """The logit, up to where it means certainty; from there the closer fit decides."""
+        return min(self.logit, 6) + 20 * self.merit
+
+
+class HeadCheck:
+    """Fits the average face to a crop's depth, and has a small network judge what is left over."""
+
+    def __init__(self) -> None:
+        self.weights = Lazy(
+            lambda: {name: file_sha256(weights_file(name)) for name in (HEAD_CHECK, TEMPLATE)}
+        )
+        self._network = Lazy(lambda: Session(weights_file(HEAD_CHECK)))
+        self._template = Lazy(lambda: weights_file(TEMPLATE))
 
     def check(self, frame: Frame, crop: Crop | None) -> Checked:
         """Check the face of `crop`. The frame keeps its depth even where the crop got none."""
-        error = ""
-        if crop and crop.distance:
-            landmarks = warp.apply(warp.invert(crop.transform), crop.landmarks)
-            error = units_error(frame, landmarks, crop.distance)
-        found = relief(crop) if crop and not error else np.nan
-        shape = {"quality/relief": found, "quality/face_shape": found - LEAST_RELIEF_MM}
-        return Checked(error, dict.fromkeys(COLUMNS, np.nan) | shape)
+        unknown = dict.fromkeys(COLUMNS, np.nan)
+        if crop is None or frame.depth is None:
+            return Checked("", unknown)
+        shape = self._shape(crop)
+        landmarks = warp.apply(warp.invert(crop.transform), crop.landmarks)
+        error = self._error(frame, landmarks, shape)
+        if error or crop.depth is None:
+            return Checked(error, unknown)
+        return Checked("", dict(zip(COLUMNS, shape[:3], strict=True)), shape.image)
 
-    def __call__(self, frame: Frame, crop: Crop | None) -> tuple[str, dict[str, float]]:
-        """The error and the columns of `check`."""
-        return self.check(frame, crop)[:2]
+    def _error(self, frame: Frame, landmarks: np.ndarray, given: _Shape) -> str:
+        """The likeliest reason why the depth shows no head here, if there is one but paper."""
+        from stages.models.depth.height_map import crop_at
+
+        assert frame.depth is not None
+        suspect = has_kinect_holes(frame.depth) or not human_size(frame, landmarks)
+        if given.logit >= 0 and given.offset < IN_PLACE_MM and not suspect:
+            return ""
+        error, to_beat = "", given.evidence + (-TO_BLAME if suspect else TO_BLAME)
+        for cause in likely_causes(frame, landmarks):
+            shape = self._shape(crop_at(cause.frame, cause.landmarks))
+            if shape.logit >= CLEAR_FACE and shape.evidence > to_beat:
+                error, to_beat = cause.message, shape.evidence + TO_OUTDO
+        return error or ("" if given.logit >= 0 else lost_shape(frame, landmarks))
+
+    def _shape(self, crop: Crop) -> _Shape:
+        # Imported here, so that only a process that is given depth pays for loading Numba.
+        from stages.models.depth.chart import load_template
+        from stages.models.depth.height_map import height_map_of
+
+        found = height_map_of(crop, load_template(self._template()))
+        if found is None:
+            return _Shape()
+        logit = NO_FACE
+        if (found.image[FEATURES] > 0).mean() >= LEAST_SEEN:
+            logit = self._network()(found.image[None].astype(np.float32))[0].item()
+        return _Shape(logit, found.merit, found.degrees, found.offset, found.image)

@@ -1,12 +1,16 @@
 """The embedder's input: how far a face stands out from the average one, whatever its pose."""
 
+import math
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from stages.geometry import warp
-from stages.geometry.crop import Crop
+from stages.geometry.crop import CROP_SIZE, Crop, box_around, landmark_transform
+from stages.geometry.cutting import cut_crop
+from stages.geometry.frame import Frame
+from stages.geometry.truncation import face_limits
 from stages.models.depth.chart import COLUMNS, ROWS, MeanFace, compiled
 from stages.models.depth.fitting import fit, to_chart
 
@@ -14,6 +18,7 @@ LIMIT_MM = 40.0
 """What is further than this from the average face is not part of a head."""
 FACE_MM = 88.0
 """The pose is fitted to the points within this distance of the landmarks' middle."""
+HEAD_MM = 190.0
 FIT_SPACING_MM = 5.3
 MIN_POINTS = 40
 USUAL_DISTANCE_MM = 900.0
@@ -30,12 +35,25 @@ class HeightMap(NamedTuple):
     """From 0 to 1: the share of the points around the landmarks that fit a face."""
     turn: np.ndarray
     """The rotation (3, 3) from the line of sight's frame to the head's."""
-    landmarks: np.ndarray
-    """Pixels (5, 2): where the fitted template has its landmarks."""
+    offset: float
+    """In mm, across the line of sight: how far the fitted face is from the landmarks."""
+
+    @property
+    def degrees(self) -> float:
+        """How far the face is turned from the camera, in yaw and pitch together."""
+        return math.degrees(math.acos(min(max(self.turn[2, 2], -1), 1)))
+
+
+def crop_at(frame: Frame, landmarks: np.ndarray) -> Crop:
+    """The depth of the face at these landmarks, cut out as `align` does by default."""
+    distance = frame.distance_at(landmarks.mean(axis=0), np.ptp(box_around(landmarks)[::2]) / 5)
+    limits = face_limits(distance or 0) if frame.metric else (0.0, 255.0)
+    alone = Frame(None, frame.depth, frame.camera, frame.metric)
+    return cut_crop(alone, landmarks, landmark_transform(landmarks, CROP_SIZE), CROP_SIZE, limits)
 
 
 def height_map_of(crop: Crop, template: MeanFace) -> HeightMap | None:
-    """The relief of a crop's face, or None if it has too little depth."""
+    """The height map of a crop's face, or None if it has too little depth."""
     if crop.depth is None:
         return None
     rays = None
@@ -53,7 +71,7 @@ def height_map(
     rays: np.ndarray | None = None,
     metric: bool = True,
 ) -> HeightMap | None:
-    """The relief of the face at the landmarks, or None if there is too little depth there.
+    """The height map of the face at the landmarks, or None if there is too little depth there.
 
     `rays` (2, 3) takes a pixel (x, y, 1) to its X/Z and Y/Z in the camera's frame. Without it,
     `mm_per_pixel` is taken as a guess and refined. Depth that is not `metric` may have any unit,
@@ -89,29 +107,27 @@ def height_map(
     best = None
     for unit in units:
         gauge = np.array([unit, distance - unit * level, along])
-        points = _points(depth, view, gauge, stride, FACE_MM).copy()
+        points = _points(depth, view, gauge, stride, FACE_MM)
         if points.shape[1] >= MIN_POINTS:
             pose = fit(points, marks * along, template, scale_sigma)
             if best is None or pose.merit > best[0].merit:
                 best = pose, gauge
     if best is None:
         return None
-    (turn, shift, scales, merit), gauge = best
+    (state, merit), gauge = best
     stride = max(int(1.5 / mm_per_pixel), 1)
-    points = _points(depth, view, gauge, stride, 190.0).copy()
-    area = abs(np.linalg.det(rays[:, :2])) * (distance * scales[0] * stride) ** 2
-    image = _image(
-        _unwrap(to_chart(np.vstack([turn, shift, scales]), points), template.cells, area)
-    )
-    fitted = ((template.landmarks - shift) @ turn / scales + (0, 0, along)) @ np.linalg.inv(view).T
-    return HeightMap(image, merit, turn, fitted[:, :2] / fitted[:, 2:])
+    area = (warp.scale_of(rays) * distance * state[4, 0] * stride) ** 2
+    image = _image(_unwrap(depth, view, gauge, stride, state, template.cells, area))
+    centre = (template.landmarks.sum(axis=0) / 5 - state[3]) @ state[:3]
+    return HeightMap(image, merit, state[:3], math.hypot(*centre[:2]))
 
 
 def _view(rays: np.ndarray, middle: np.ndarray) -> np.ndarray:
     """Takes a pixel (x, y, 1) to its point at depth 1, in a frame whose Z goes through `middle`."""
-    x, y = rays @ (*middle, 1)
-    axes = np.array([[1, 0, -x], [-x * y, 1 + x * x, -y], [x, y, 1]])
-    return (axes / np.linalg.norm(axes, axis=1, keepdims=True)) @ np.vstack([rays, (0, 0, 1)])
+    x, y = (rays @ (*middle, 1)).tolist()
+    axes = ((1, 0, -x), (-x * y, 1 + x * x, -y), (x, y, 1))
+    unit = [[value / math.hypot(*axis) for value in axis] for axis in axes]
+    return np.array(unit) @ (*rays, (0, 0, 1))
 
 
 @compiled
@@ -136,12 +152,21 @@ def _points(
                 if x * x + y * y < radius * radius and -radius < z < radius:
                     points[0, count], points[1, count], points[2, count] = x, y, z
                     count += 1
-    return points[:, :count]
+    return points[:, :count].copy()
 
 
 @compiled
-def _unwrap(placed: np.ndarray, cells: np.ndarray, area: float) -> np.ndarray:
+def _unwrap(
+    depth: np.ndarray,
+    view: np.ndarray,
+    gauge: np.ndarray,
+    stride: int,
+    state: np.ndarray,
+    cells: np.ndarray,
+    area: float,
+) -> np.ndarray:
     """Each cell's summed height and area, from points that each cover `area` square mm."""
+    placed = to_chart(state, _points(depth, view, gauge, stride, HEAD_MM))
     sums = np.zeros((ROWS + 2, COLUMNS + 2, 2), np.float32)
     for i in range(placed.shape[1]):
         u, v, radius = placed[3, i] + 1, placed[4, i] + 1, placed[5, i]
@@ -162,7 +187,7 @@ def _unwrap(placed: np.ndarray, cells: np.ndarray, area: float) -> np.ndarray:
 
 
 def _image(sums: np.ndarray) -> np.ndarray:
-    """A relief from each cell's summed height and area."""
+    """A height map from each cell's summed height and area."""
     # Points lie far apart on surfaces that are seen edge-on, so cells borrow from their neighbours.
     filled = cv2.scaleAdd(cv2.GaussianBlur(sums, (7, 3), 1.6, sigmaY=0.8), 0.15, sums)
     total, area = cv2.split(filled)

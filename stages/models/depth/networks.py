@@ -1,4 +1,4 @@
-"""The two networks in torch, for training. Running the shipped models does not import this."""
+"""The networks in torch, for training. Running the shipped models does not import this."""
 
 import torch
 from torch import Tensor, nn
@@ -21,7 +21,10 @@ class _Residual(nn.Module):
 
 
 class ReliefNet(nn.Module):
-    """Embeds reliefs (n, 2, 64, 80), given as floats with the values of `Relief.image`."""
+    """Embeds height maps (n, 2, 64, 80), given as floats with the values of `HeightMap.image`.
+
+    A narrower one with a single output is the head check's.
+    """
 
     def __init__(
         self, widths: tuple[int, int, int] = (24, 48, 96), hidden: int = 256, size: int = 128
@@ -44,9 +47,9 @@ class ReliefNet(nn.Module):
         self.embed = nn.Linear(hidden, size)
 
     @staticmethod
-    def fold(reliefs: Tensor) -> Tensor:
+    def fold(images: Tensor) -> Tensor:
         """The face folded along its middle (n, 5, 64, 40), so that each side fills the other."""
-        left, right = reliefs[..., : COLUMNS // 2], reliefs[..., COLUMNS // 2 :].flip(-1)
+        left, right = images[..., : COLUMNS // 2], images[..., COLUMNS // 2 :].flip(-1)
         seen_left, seen_right = left[:, 1:] / 100, right[:, 1:] / 100
         a, b = seen_left * seen_left, seen_right * seen_right
         height = (left[:, :1] * a + right[:, :1] * b) / (a + b + 1e-3) / 30
@@ -55,9 +58,9 @@ class ReliefNet(nn.Module):
         folded = torch.cat([height, skew, known, seen_left + seen_right, seen_left - seen_right], 1)
         return folded.contiguous(memory_format=torch.channels_last)
 
-    def forward_features(self, reliefs: Tensor) -> Tensor:
+    def forward_features(self, images: Tensor) -> Tensor:
         """The last convolution's maps (n, 96, 8, 5)."""
-        return self.features(self.fold(reliefs))
+        return self.features(self.fold(images))
 
     def forward_hidden(self, maps: Tensor) -> Tensor:
         """The layer (n, 256) before the embedding."""
@@ -68,8 +71,8 @@ class ReliefNet(nn.Module):
         """The embedding (n, 128), which is compared by cosine."""
         return self.embed(self.forward_hidden(maps))
 
-    def forward(self, reliefs: Tensor) -> Tensor:
-        return self.forward_head(self.forward_features(reliefs))
+    def forward(self, images: Tensor) -> Tensor:
+        return self.forward_head(self.forward_features(images))
 
 
 class SpotNet(nn.Module):

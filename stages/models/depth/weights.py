@@ -8,6 +8,7 @@ from stages.errors import ModelError
 
 SHIPPED = Path(__file__).parent / "shipped"
 TEMPLATE, EMBEDDER = "template.npz", "embedder.onnx"
+HEAD_CHECK = "head-check.onnx"
 WIDE_FINDER, CLOSE_FINDER = "finder-wide.onnx", "finder-close.onnx"
 
 

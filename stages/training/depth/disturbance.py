@@ -1,4 +1,4 @@
-"""Changes that are made afresh to the reliefs of every batch.
+"""Changes that are made afresh to the height maps of every batch.
 
 Real sensors and real flesh change a face from view to view by more than renders do, and a network
 that has not met that relies on detail which real captures do not hold.
@@ -32,24 +32,24 @@ class Disturbance:
     def __call__(self, stored: Tensor) -> Tensor:
         """From int8 (people, views, 2, h, w) to a batch of floats (people * views, 2, h, w)."""
         people, views, _, *size = stored.shape
-        reliefs = stored.float()
-        reliefs[::2] = reliefs[::2].flip(-1)
-        reliefs = reliefs.flatten(0, 1)
+        maps = stored.float()
+        maps[::2] = maps[::2].flip(-1)
+        maps = maps.flatten(0, 1)
         own = bumps(people, 10, size)
         mm = 0.8 * (own + own.flip(-1)).repeat_interleave(views, 0)
         middle = people // 2 * views
-        mm[middle:] += self._bend(reliefs[middle:, 1])
+        mm[middle:] += self._bend(maps[middle:, 1])
         for part, kinds in ((mm[:middle], FINE_BUMPS), (mm[middle:], BROAD_BUMPS)):
             for across, height in kinds:
                 part += height * _each(part) * bumps(len(part), across, size)
-        levels, density = reliefs.unbind(1)
-        levels += mm * 10 * (1 - levels.abs() / 160) ** 2  # The slope of the relief's companding.
+        levels, density = maps.unbind(1)
+        levels += mm * 10 * (1 - levels.abs() / 160) ** 2  # The slope of the companding.
         _add_skirts(levels, density)
         gain = 0.12 * bumps(len(mm), 6, size) + 0.1 * torch.randn(len(mm), 1, 1)
         density *= gain.exp()
         # With parts wiped out, no one part can carry the identity.
         wiped = (_each(mm) < 0.5) & (bumps(len(mm), 5, size) > 0.5 + _each(mm))
-        return reliefs * ~wiped[:, None]
+        return maps * ~wiped[:, None]
 
     def _bend(self, density: Tensor) -> Tensor:
         """Moves what is near the camera, and what faces it, along the line of sight."""
@@ -58,6 +58,27 @@ class Disturbance:
         gain, glare = torch.randn(2, len(density), 1) + 0.6
         moved = 0.1 * gain * (nearness - 80) + 9 * glare * (facing - 0.8)
         return (moved * facing / self._slant).view_as(density)
+
+
+def roughen(stored: Tensor) -> Tensor:
+    """The head check's batch (n, 2, h, w) as floats: mirrored, bumpy, and partly under hair."""
+    maps, size = stored.float(), stored.shape[2:]
+    maps[::2] = maps[::2].flip(-1)
+    levels, density = maps.unbind(1)
+    # Few fields, each used several times at another strength: making them costs more than a step.
+    fine, broad, patches = (
+        bumps(len(maps) // 8, across, size).repeat(8, 1, 1) for across in (20, 7, 5)
+    )
+    mm = fine * 2.5 * _each(fine) ** 2 + broad * 3 * _each(broad)
+    levels += mm * 10 * (1 - levels.abs() / 160) ** 2
+    _add_skirts(levels, density)
+    rows, columns = (torch.linspace(-1, 1, side) for side in size)
+    rim = torch.hypot(rows[:, None].clamp(max=0), 1.5 * columns)
+    hair = (_each(mm) < 0.3) * (rim + 0.3 * patches - 0.3 - 0.7 * _each(mm)).mul(5).clamp(0, 1)
+    levels += hair * (70 + 40 * _each(mm) + 10 * fine - levels)
+    density *= (0.1 * patches.flip(1) + 0.1 * torch.randn(len(mm), 1, 1)).exp()
+    wiped = (_each(mm) < 0.2) & (broad.flip(1) > 0.8 + _each(mm))
+    return maps * ((density > 0) & ~wiped)[:, None]
 
 
 def _add_skirts(levels: Tensor, density: Tensor) -> None:

@@ -1,4 +1,4 @@
-"""Trains the embedder and the finder's networks on rendered examples."""
+"""Trains the embedder, the head check and the finder on rendered examples."""
 
 import logging
 from collections.abc import Callable, Iterable
@@ -11,7 +11,8 @@ from torch.nn import functional
 from stages.geometry.crop import MIRRORED
 from stages.models.depth.chart import MeanFace
 from stages.models.depth.networks import ReliefNet, SpotNet
-from stages.training.depth.disturbance import Disturbance, bumps
+from stages.training.depth.disturbance import Disturbance, bumps, roughen
+from stages.training.depth.face_shapes import LIVE
 
 log = logging.getLogger(__name__)
 
@@ -20,17 +21,20 @@ PEOPLE_TO_WHITEN = 2000
 TEMPERATURE = 0.12
 DROPOUT = 0.25
 SHAPES_TAUGHT, SHAPE_WEIGHT = 48, 0.5
+SHAPE_WIDTHS = (16, 32, 48)
+CLASS_COSTS = (2.0, 1.5, 0.5, 0.5)
+"""Of a mistake on a live face, a sheet, a sheet with a nose, and wrong depth."""
 
 
 def train_embedder(
-    reliefs: np.ndarray, shapes: np.ndarray, template: MeanFace, steps: int
+    height_maps: np.ndarray, shapes: np.ndarray, template: MeanFace, steps: int
 ) -> ReliefNet:
-    """Learn from reliefs (people, views, 2, h, w) and each person's principal components in mm.
+    """Learn from height maps (people, views, 2, h, w) and each person's principal components in mm.
 
     The embedding learns to tell people apart. A side output learns their shape, which is the
     richer lesson while the embedding is still poor.
     """
-    images, targets = torch.from_numpy(reliefs), torch.from_numpy(shapes[:, :SHAPES_TAUGHT])
+    images, targets = torch.from_numpy(height_maps), torch.from_numpy(shapes[:, :SHAPES_TAUGHT])
     sizes = targets.square().mean(0).sqrt()
     targets, importance = targets / sizes, sizes.sqrt() / sizes.sqrt().mean()
     network = ReliefNet().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -59,11 +63,13 @@ def _confusion(vectors: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def _whiten(network: ReliefNet, reliefs: Tensor, disturb: Disturbance) -> None:
+def _whiten(network: ReliefNet, height_maps: Tensor, disturb: Disturbance) -> None:
     """Centre the embedding, and weigh each direction by how well it tells people apart."""
-    batches = map(disturb, reliefs.split(PEOPLE_PER_BATCH))
+    batches = map(disturb, height_maps.split(PEOPLE_PER_BATCH))
     vectors = (
-        torch.cat([network(batch) for batch in batches]).double().unflatten(0, reliefs.shape[:2])
+        torch.cat([network(batch) for batch in batches])
+        .double()
+        .unflatten(0, height_maps.shape[:2])
     )
     people, views = vectors.mean(1), vectors.shape[1]
     within = (vectors - people[:, None]).flatten(0, 1).T.cov() * views / (views - 1)
@@ -74,6 +80,23 @@ def _whiten(network: ReliefNet, reliefs: Tensor, disturb: Disturbance) -> None:
     matrix = ((ratios / (ratios + 1)).sqrt()[:, None] * axes.T @ sphering).float()
     network.embed.bias.copy_(matrix @ (network.embed.bias - people.mean(0).float()))
     network.embed.weight.copy_(matrix @ network.embed.weight)
+
+
+def train_shape_net(images: np.ndarray, classes: np.ndarray, steps: int) -> ReliefNet:
+    """Learn the logit of a live face from height maps (n, 2, h, w) and the class of each."""
+    maps, labels = torch.from_numpy(images), torch.from_numpy(classes).long()
+    network = ReliefNet(SHAPE_WIDTHS, 64, 1)
+    network = network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    costs = torch.tensor(CLASS_COSTS)
+
+    def loss() -> Tensor:
+        chosen = torch.randint(len(maps), (PATCHES_PER_BATCH,))
+        logits = network(roughen(maps[chosen]))[:, 0]
+        live = (labels[chosen] == LIVE).float()
+        return functional.binary_cross_entropy_with_logits(logits, live, costs[labels[chosen]])
+
+    _optimise("head check", network.parameters(), loss, steps)
+    return network.eval()
 
 
 def train_finder(network: SpotNet, patches: np.ndarray, truth: np.ndarray, steps: int) -> SpotNet:

@@ -1,7 +1,8 @@
 """Renders the training data and trains the depth models, from a face model to their files."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,8 +17,10 @@ from stages.models.depth.networks import SpotNet
 from stages.models.depth.patches import CLOSE, WIDE
 from stages.models.depth.storage import save_network
 from stages.synth import FaceModel
-from stages.training.depth.height_maps import person_reliefs
-from stages.training.depth.learning import train_embedder, train_finder
+from stages.synth.procedural import procedural_model
+from stages.training.depth.face_shapes import person_shapes
+from stages.training.depth.height_maps import person_height_maps
+from stages.training.depth.learning import train_embedder, train_finder, train_shape_net
 from stages.training.depth.patches import person_patches
 from stages.training.depth.template import build_template, shape_axes
 
@@ -25,6 +28,7 @@ log = logging.getLogger(__name__)
 
 PEOPLE_PER_FILE = 500
 MESH_MM = 4.0
+SHAPE_STEPS = 4000
 Arrays = tuple[np.ndarray, ...]
 
 
@@ -55,28 +59,47 @@ class Rebuild:
             (weights.WIDE_FINDER, (WIDE.side, (12, 24, 48)), wide, wide_truth, 3000),
             (weights.CLOSE_FINDER, (CLOSE.side, (16, 32, 64)), close, close_truth, 4000),
         ):
-            torch.manual_seed(self.seed)
-            trained = train_finder(SpotNet(*network), patches, truth, round(steps * self.effort))
+            with _seeded(self.seed):
+                trained = train_finder(
+                    SpotNet(*network), patches, truth, round(steps * self.effort)
+                )
             save_network(trained, patches.shape[1:], self.out / name)
 
     def embedder(self) -> None:
         """Write the embedder and its template."""
-        reliefs, codes = self.reliefs()
-        torch.manual_seed(self.seed)
+        images, codes = self.height_maps()
         shapes = codes @ shape_axes(self.model, self._template)
-        network = train_embedder(reliefs, shapes, self._template, round(6000 * self.effort))
+        with _seeded(self.seed):
+            network = train_embedder(images, shapes, self._template, round(6000 * self.effort))
         save_network(network, (2, ROWS, COLUMNS), self.out / weights.EMBEDDER)
         cells, landmarks = self._template
         np.savez_compressed(self.out / weights.TEMPLATE, cells=cells, landmarks=landmarks)
 
-    def reliefs(self) -> Arrays:
-        """The embedder's training data: each person's reliefs, and their code."""
+    def head_check(self) -> None:
+        """Write the network that tells a live face's shape from anything else."""
+        images, classes = self.face_shapes()
+        with _seeded(self.seed):
+            network = train_shape_net(images, classes, round(SHAPE_STEPS * self.effort))
+        save_network(network, (2, ROWS, COLUMNS), self.out / weights.HEAD_CHECK)
+
+    def face_shapes(self) -> Arrays:
+        """The head check's training data. Every fourth person has the built-in head."""
+        built_in = procedural_model().coarser(3.0)
 
         def render(number: int) -> Arrays:
-            images, code = person_reliefs(number, self.seed, self._coarse, self._template)
+            model = self._coarse if number % 4 else built_in
+            return person_shapes(number, self.seed + 2, model, self._template)
+
+        return self._rendered("shapes", 8000, render)
+
+    def height_maps(self) -> Arrays:
+        """The embedder's training data: each person's height maps, and their code."""
+
+        def render(number: int) -> Arrays:
+            images, code = person_height_maps(number, self.seed, self._coarse, self._template)
             return images[None], code[None]
 
-        return self._rendered("reliefs", 12500, render)
+        return self._rendered("height-maps", 12500, render)
 
     @cached_property
     def _coarse(self) -> FaceModel:
@@ -101,6 +124,13 @@ class Rebuild:
             with np.load(file, allow_pickle=False) as stored:
                 parts.append(list(stored.values()))
         return tuple(map(np.concatenate, zip(*parts, strict=True)))
+
+
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
 
 
 def _columns(examples: list[tuple[np.ndarray, np.ndarray]], side: int) -> Arrays:
