@@ -224,6 +224,8 @@ def test_a_users_protocol_reads_values_as_text(tmp_path, caplog):
     (split,) = protocol.splits(table)
     assert (protocol.name, list(split.gallery), list(split.probes)) == ("my", [0], [2])
     assert "lamp: ye" in caplog.text
+    (split,) = own(tmp_path, "gallery: {id: e\u0301}").splits(table | {"id": np.array([*"aébc"])})
+    assert list(split.gallery) == [1]
     assert own(tmp_path, "gallery: {lamp: 7}").digest != protocol.digest
 
 
@@ -234,9 +236,9 @@ def test_a_users_protocol_reads_values_as_text(tmp_path, caplog):
         ("probes: {role: a}", "needs the key gallery"),
         ("gallery: {role: a}\ngallery: {role: b}", "given twice"),
         ("gallery:\n\trole: a", "line 2"),
-        ("gallery: [a]", "labels and their values"),
-        ("enrol: first\ntest_subjects: {share: 50}", "below 1"),
-        ("enrol: first\npublished: {method: a, source: b, rank1: 99}", "0 to 1"),
+        ("gallery: [a]", "gallery should be `key: value` pairs"),
+        ("enrol: first\ntest_subjects: {share: 50}", "test_subjects: share should be less than 1, not '50'"),
+        ("enrol: first\npublished: {method: a, source: b, rank1: 99}", "rank1 should be less than or equal to 1"),
         ("", "key: value"),
     ],
 )

@@ -129,7 +129,10 @@ def test_a_calibration_of_other_sizes_is_named(tmp_path, settings):
         ({"translation": [15, 0, 0]}, "unknown key 'translation'"),
         ({"rotation": [1, 0, 0, 0, 1, 0, 0, 0, 1]}, "three rows"),
         ({"rotation": [[1, 0, 0], [0, 1, 0], [0, 0, -1]]}, "not a rotation"),
-        ({"depth": {"width": 320, "height": 240}}, "lacks the key fx"),
+        ({"depth": {"width": 320, "height": 240}}, "depth: fx is missing"),
+        ({"depth": {"width": 320, "height": 240, "fx": "195,5"}}, "fx should be a valid number"),
+        ({"depth": {"width": 320, "height": 240, "fx": 195, "5": ""}}, "unknown key '5'"),
+        ({"Color": RIG["colour"]}, "given twice"),
         ({"depth": {"width": 320, "height": 240, "fx": 1.93}}, "in pixels"),
     ],
 )

@@ -1,12 +1,13 @@
 """A calibration file, in YAML or JSON. docs/captures.md describes the keys."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
+from pydantic import BeforeValidator, Field, PositiveInt, field_validator
 
 from stages.errors import CaptureError, RgbdError
-from stages.formats.documents import items, number, read_document, section, whole_number
+from stages.formats.documents import Section, Several
 from stages.formats.limits import check_size
 from stages.formats.tree import find_beside
 from stages.geometry.camera import Camera
@@ -25,18 +26,11 @@ def calibration_for(root: Path | None, file: Path | str | None) -> Calibration |
 def read_calibration(path: Path) -> Calibration:
     """The two cameras, and how they stand to each other."""
     try:
-        document = read_document(path)
-        if isinstance(document, dict):
-            names = {"color": "colour", "rgb": "colour"}
-            document = {names.get(key.lower(), key): value for key, value in document.items()}
-        required = ("colour", "depth", "translation_mm")
-        given = section("the calibration", document, ("rotation",), required)
-        rig = Calibration(_lens("colour", given["colour"]), _lens("depth", given["depth"]))
-        if "rotation" in given:
-            rig = rig._replace(rotation=_rotation(given["rotation"]))
-        return rig._replace(translation=_translation(given["translation_mm"]))
+        given = _Rig.read(path)
+        colour, depth = given.colour.lens("colour"), given.depth.lens("depth")
     except (ValueError, CaptureError) as error:
         raise RgbdError(f"{path}: {error}") from error
+    return Calibration(colour, depth, given.rotation, given.translation_mm)
 
 
 def checked_lens(name: str, lens: Lens) -> Lens:
@@ -53,36 +47,56 @@ def checked_lens(name: str, lens: Lens) -> Lens:
     return lens
 
 
-def _lens(name: str, value: Any) -> Lens:
-    given = section(name, value, ("fy", "cx", "cy", "distortion"), ("width", "height", "fx"))
-    width, height = (whole_number(f"{name}: {key}", given[key], 1) for key in ("width", "height"))
-    known = {key: number(f"{name}: {key}", given[key]) for key in Camera._fields if key in given}
-    camera = Camera.centred(known["fx"], width, height)._replace(**known)
-    distortion = tuple(number("distortion", v) for v in items(given.get("distortion", [])))
-    return checked_lens(name, Lens(camera, (width, height), distortion))
+def _three(wanted: str) -> BeforeValidator:
+    def check(value: Any) -> Any:
+        if not isinstance(value, list) or len(value) != 3:
+            raise ValueError(f"must be {wanted}")
+        return value
+
+    return BeforeValidator(check)
 
 
-def _rotation(value: Any) -> tuple[tuple[float, float, float], ...]:
-    """Rows are demanded, since nine numbers in a line could be rows or columns."""
-    rows = items(value)
-    if len(rows) != 3:
-        raise ValueError("rotation must be three rows of three numbers")
-    matrix = tuple(_three("a row of rotation", row) for row in rows)
-    bounded = np.clip(matrix, -2, 2)
-    if np.abs(bounded @ bounded.T - np.eye(3)).max() > 0.01 or np.linalg.det(bounded) < 0:
-        raise ValueError("rotation is not a rotation matrix")
-    return matrix
+_Triple = Annotated[tuple[float, float, float], _three("three numbers, as in [15.0, 0, 0]")]
+_Rows = Annotated[tuple[_Triple, ...], _three("three rows of three numbers")]
+"""Rows are demanded, since nine numbers in a line could be rows or columns."""
 
 
-def _translation(value: Any) -> tuple[float, float, float]:
-    shift = _three("translation_mm", value)
-    if 0 < (longest := max(map(abs, shift))) < 0.5 or longest > MAX_BASELINE_MM:
-        raise ValueError(f"translation_mm puts the cameras {longest:g} mm apart: is it in mm?")
-    return shift
+class _Camera(Section):
+    width: PositiveInt
+    height: PositiveInt
+    fx: float
+    fy: float | None = None
+    cx: float | None = None
+    cy: float | None = None
+    distortion: Several[float] = Field([])
+
+    def lens(self, name: str) -> Lens:
+        size = self.width, self.height
+        check_size(*size)
+        known = {key: value for key, value in self if key in Camera._fields and value is not None}
+        camera = Camera.centred(self.fx, *size)._replace(**known)
+        return checked_lens(name, Lens(camera, size, tuple(self.distortion)))
 
 
-def _three(name: str, value: Any) -> tuple[float, float, float]:
-    if len(items(value)) != 3:
-        raise ValueError(f"{name} must be three numbers, as in [15.0, 0, 0]")
-    x, y, z = (number(name, item) for item in value)
-    return x, y, z
+class _Rig(Section):
+    synonyms: ClassVar[dict[str, str]] = {"color": "colour", "rgb": "colour"}
+
+    colour: _Camera
+    depth: _Camera
+    translation_mm: _Triple
+    rotation: _Rows = Calibration._field_defaults["rotation"]
+
+    @field_validator("rotation")
+    @classmethod
+    def _is_a_rotation(cls, rows: _Rows) -> _Rows:
+        bounded = np.clip(rows, -2, 2)
+        if np.abs(bounded @ bounded.T - np.eye(3)).max() > 0.01 or np.linalg.det(bounded) < 0:
+            raise ValueError("is not a rotation matrix")
+        return rows
+
+    @field_validator("translation_mm")
+    @classmethod
+    def _is_in_millimetres(cls, shift: _Triple) -> _Triple:
+        if 0 < (longest := max(map(abs, shift))) < 0.5 or longest > MAX_BASELINE_MM:
+            raise ValueError(f"puts the cameras {longest:g} mm apart: is it in mm?")
+        return shift

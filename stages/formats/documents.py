@@ -4,17 +4,71 @@ Every value is read as text, so `007` stays `007`, and no tag can build an objec
 """
 
 import json
-import math
-from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 import yaml
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 MAX_BYTES = 256 << 10
+MAX_VALUES = 100_000
+
+Item = TypeVar("Item")
+Several = Annotated[list[Item], BeforeValidator(lambda one: one if type(one) is list else [one])]
+"""A list, of which a single value is the short form."""
+_WORDING = {
+    "missing": "is missing",
+    "string_type": "should be a single value",
+    "dict_type": "should be `key: value` pairs, as in {condition: [a, b]}",
+}
+
+
+class Section(BaseModel):
+    """A mapping in a document. Its keys may be in any case, and an empty value counts as none."""
+
+    model_config = ConfigDict(
+        frozen=True, str_strip_whitespace=True, allow_inf_nan=False, defer_build=True
+    )
+    synonyms: ClassVar[dict[str, str]] = {}
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """The whole of a file. Raises ValueError, naming the line or key that is wrong."""
+        try:
+            return cls.model_validate(read_document(path))
+        except ValidationError as error:
+            first = error.errors()[0]
+            problem = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
+            problem = _WORDING.get(first["type"], problem.partition(", unable to")[0])
+            if isinstance(first["input"], str) and first["type"] != "value_error":
+                problem += f", not {first['input'][:50]!r}"
+            place = ": ".join(key for key in first["loc"] if isinstance(key, str))
+            raise ValueError(f"{place or 'it'} {problem}") from error
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_plain_keys(cls, value: Any) -> dict[str, Any]:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        if not isinstance(value, dict):
+            raise ValueError(f"must be `key: value` lines, with the keys {', '.join(known)}")
+        keys = [cls.synonyms.get(key := given.strip().lower(), key) for given in value]
+        if unknown := set(keys).difference(known):
+            raise ValueError(f"has the unknown key {min(unknown)!r}; it takes {', '.join(known)}")
+        if len(set(keys)) < len(keys):
+            raise ValueError("has a key that is given twice")
+        return {key: item for key, item in zip(keys, value.values(), strict=True) if item != ""}
 
 
 class _TextLoader(yaml.BaseLoader):
+    values = 0
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        self.constructed_objects.clear()  # So that an alias counts as all that it stands for.
+        self.values += 1
+        if self.values > MAX_VALUES:
+            raise ValueError(f"it has more values than the limit of {MAX_VALUES:,}")
+        return super().construct_object(node, deep)
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         mapping = super().construct_mapping(node, deep)
         if len(mapping) < len(node.value):
@@ -23,7 +77,7 @@ class _TextLoader(yaml.BaseLoader):
 
 
 def read_document(path: Path) -> Any:
-    """A file's nested dicts, lists and strings. Raises ValueError, like all functions here."""
+    """A file's nested dicts, lists and strings. Raises ValueError if it cannot be read."""
     if not path.is_file():
         raise ValueError("there is no such file")
     with path.open("rb") as file:
@@ -43,50 +97,3 @@ def read_document(path: Path) -> Any:
         raise ValueError("not UTF-8 text: save it as UTF-8") from error
     except RecursionError as error:
         raise ValueError("nested too deeply") from error
-
-
-def section(
-    name: str, value: Any, optional: Collection[str], required: Collection[str] = ()
-) -> dict[str, Any]:
-    """A mapping with only these keys, in lower case. One with an empty value is left out."""
-    keys = ", ".join([*required, *optional])
-    if not isinstance(value, dict):
-        raise ValueError(f"{name} must be `key: value` lines, with the keys {keys}")
-    given = {key.strip().lower(): item for key, item in value.items() if item != ""}
-    if unknown := given.keys() - {*required, *optional}:
-        raise ValueError(f"{name} has the unknown key {min(unknown)!r}; its keys are {keys}")
-    if absent := set(required) - given.keys():
-        raise ValueError(f"{name} lacks the key {min(absent)}")
-    return given
-
-
-def text(name: str, value: Any) -> str:
-    """A single value."""
-    if not isinstance(value, str):
-        raise ValueError(f"{name} must be a single value")
-    return value.strip()
-
-
-def items(value: Any) -> list[Any]:
-    """A list, of which a single value is the short form."""
-    return value if isinstance(value, list) else [value]
-
-
-def number(name: str, value: Any) -> float:
-    """A finite number."""
-    word = text(name, value)
-    try:
-        parsed = float(word)
-    except ValueError:
-        parsed = math.nan
-    if not math.isfinite(parsed):
-        raise ValueError(f"{name} holds {word!r}, which is not a number such as 365.5")
-    return parsed
-
-
-def whole_number(name: str, value: Any, least: int = 0) -> int:
-    """An integer of at least `least`."""
-    parsed = number(name, value)
-    if not parsed.is_integer() or parsed < least:
-        raise ValueError(f"{name} must be a whole number, {least} or more")
-    return int(parsed)

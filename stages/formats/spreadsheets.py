@@ -1,13 +1,14 @@
 """CSV files, as a person or a spreadsheet saves them."""
 
 import csv
+import math
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 from stages.errors import RgbdError
-from stages.formats.documents import number
 
 MAX_BYTES, MAX_ROWS, MAX_COLUMNS = 256 << 20, 1_000_000, 64
 MAX_TITLE_ROWS = 50
@@ -50,7 +51,11 @@ def decimal(name: str, text: str) -> float:
     """A number with a decimal point or comma. Raises ValueError where a comma could be either."""
     if re.fullmatch(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}", text):
         raise ValueError(f"{name} holds {text!r}, whose comma is ambiguous: write 1060 or 1.06")
-    return number(name, text.replace(",", ".") if _WITH_COMMA.fullmatch(text) else text)
+    with suppress(ValueError):
+        number = float(text.replace(",", ".") if _WITH_COMMA.fullmatch(text) else text)
+        if math.isfinite(number):
+            return number
+    raise ValueError(f"{name} holds {text!r}, which is not a number such as 365.5")
 
 
 def _name(cell: str) -> str:

@@ -2,14 +2,15 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
-from typing import Any
+from typing import Annotated
 
 import numpy as np
+from pydantic import AfterValidator, ConfigDict, Field, RootModel
 
 from stages.core.table import EXTRA_LABELS, Table
+from stages.datasets import capture
 from stages.errors import RgbdError
-from stages.formats.documents import items, text
+from stages.formats.documents import Several
 
 POSE = "quality/pose"
 MAX_LABELS = 20
@@ -17,45 +18,35 @@ _OWN_LABELS = ("id", "subject", "role", "condition")
 _RANGE = re.compile(r"([0-9]{1,9})-([0-9]{1,9})")
 _NUMBER = re.compile(r"[0-9]{1,9}")
 _FRONTAL = ("front", "frontal")
+_Label = Annotated[str, AfterValidator(str.lower)]
+_Value = Annotated[str, AfterValidator(capture.label)]
 
 
-@dataclass(frozen=True)
-class Selector:
+class Selector(RootModel):
     """Picks the rows in which every named label has one of its values; with no label, all rows.
 
     A value is text, or a range of whole numbers such as `5-11`. `{fold}` in a label's name
     stands for the fold's number.
     """
 
-    values: tuple[tuple[str, frozenset[str]], ...] = ()
-
-    @classmethod
-    def parse(cls, name: str, value: Any) -> "Selector":
-        """The selector that a YAML mapping spells."""
-        if not isinstance(value, dict) or len(value) > MAX_LABELS:
-            raise ValueError(f"{name} must give labels and their values, as in {{condition: [a]}}")
-        return cls(
-            tuple(
-                (key.strip().lower(), frozenset(text(f"{name}: {key}", v) for v in items(listed)))
-                for key, listed in value.items()
-            )
-        )
+    model_config = ConfigDict(frozen=True, str_strip_whitespace=True, defer_build=True)
+    root: dict[_Label, Several[_Value]] = Field(max_length=MAX_LABELS)
 
     def mask(self, table: Table, fold: int | None = None) -> np.ndarray:
         """Which rows are picked."""
         picked = np.ones(len(table["id"]), bool)
-        for name, values in self.values:
+        for name, values in self.root.items():
             column = label(table, name.replace("{fold}", str(fold)))
-            picked &= np.isin(column, _matching(np.unique(column).tolist(), values))
+            picked &= np.isin(column, _matching(np.unique(column).tolist(), set(values)))
         return picked
 
     def unmatched(self, table: Table) -> list[str]:
         """The values that no row has, each with its label's name."""
         absent = []
-        for name, values in self.values:
+        for name, values in self.root.items():
             if "{fold}" not in name:
                 present = set(label(table, name).tolist())
-                strange = sorted(values - present)
+                strange = sorted(set(values) - present)
                 absent += [f"{name}: {v}" for v in strange if not _RANGE.fullmatch(v)]
         return absent
 
@@ -94,7 +85,7 @@ def most_frontal_first(table: Table, rows: np.ndarray) -> np.ndarray:
     return rows[np.lexsort((np.nan_to_num(pose), unlabelled, np.isnan(pose)))]
 
 
-def _matching(present: list[str], values: frozenset[str]) -> list[str]:
+def _matching(present: list[str], values: set[str]) -> list[str]:
     ranges = [(int(span[1]), int(span[2])) for v in values if (span := _RANGE.fullmatch(v))]
     return [
         value

@@ -11,8 +11,7 @@ from stages.core.table import AUGMENTED, EXTRA_LABELS, Table, is_label
 from stages.core.words import counted
 from stages.datasets.capture import VIDEO
 from stages.errors import RgbdError, UsageError
-from stages.formats.documents import read_document
-from stages.protocols.definition import Definition, Part, parse_definition
+from stages.protocols.definition import Definition, Part
 from stages.protocols.selection import POSE, drawn, first_of_each, most_frontal_first
 
 log = logging.getLogger(__name__)
@@ -45,7 +44,6 @@ class Split:
     partial: str = ""
 
 
-@dataclass(frozen=True)
 class Protocol(Definition):
     """A rule that splits a dataset.
 
@@ -90,7 +88,8 @@ class Protocol(Definition):
         real = labels["role"] != AUGMENTED
         tested, note = self._tested(labels, real)
         videos = _videos(labels)
-        gallery = self._enrolled(labels, real & tested & self.gallery.mask(labels, fold))
+        candidates = real & tested & (self.gallery.mask(labels, fold) if self.gallery else True)
+        gallery = self._enrolled(labels, candidates)
         train = real & (self.train.mask(labels, fold) if self.train else bool(self.test_subjects))
         if self.test_subjects:
             train &= ~tested
@@ -174,10 +173,11 @@ def load_protocol(name: str) -> Protocol:
             f"there is no protocol or file {name!r}; the protocols are: {', '.join(names)}"
         )
     try:
-        fields = parse_definition(read_document(path))
+        definition = Definition.read(path)
     except ValueError as error:
         raise UsageError(f"{path}: {error}") from error
-    return Protocol(**fields, name=path.stem, digest=digest(path.read_bytes()), path=path)
+    origin = {"name": path.stem, "digest": digest(path.read_bytes()), "path": path}
+    return Protocol.model_construct(**dict(definition) | origin)
 
 
 def _is_testable(split: Split) -> bool:
