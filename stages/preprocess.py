@@ -10,7 +10,6 @@ import numpy as np
 from stages.core.hashing import digest
 from stages.core.table import Table, from_rows
 from stages.datasets.capture import Capture, ReadOptions, Sensor
-from stages.datasets.folder import captures_in
 from stages.datasets.readers import DATASETS
 from stages.errors import RgbdError, UsageError, require_choice
 from stages.formats.calibration import calibration_for
@@ -102,21 +101,6 @@ def preprocess(
     return Stream(
         produce(packer, _batches(captures, folder), lambda: ShardSet((), about), settings)
     )
-
-
-def frame_rows(
-    captures: Sequence[Capture],
-    root: Path,
-    sensor: Sensor | None = None,
-    calibration: Path | str | None = None,
-    registered: bool = False,
-) -> Table:
-    """The rows that `preprocess` would store for captures in files of one's own, in memory."""
-    rig = calibration_for(None, calibration)
-    found = [one for capture in captures for one in captures_in(root, capture)]
-    builder = FrameBuilder(root, Assembler(sensor or Sensor(), rig, registered)).surveyed(found)
-    fetched = ((capture, capture.format.fetch(root, capture)) for capture in found)
-    return _table([builder.labels(*both) | builder.row(*both) for both in fetched])
 
 
 def _batches(captures: Sequence[Capture], root: Path) -> Iterator[list[Capture]]:

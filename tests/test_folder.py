@@ -1,16 +1,13 @@
 """`--dataset folder`, with and without a manifest."""
 
 import os
-import pickle
 
-import numpy as np
 import pytest
-from captures import array, image, noise, put, stored
+from captures import image, noise, put, stored
 
 from stages.datasets.capture import Capture, ReadOptions, Sensor
 from stages.datasets.folder import read_folder
 from stages.errors import RgbdError
-from stages.preprocess import frame_rows
 
 COLOUR, DEPTH = image(noise(24, 32, 3), "JPEG"), image(noise(24, 32))
 
@@ -220,11 +217,3 @@ def test_the_key_covers_all_that_makes_pixels_and_no_label(tmp_path, settings):
         key("rig.yaml", "15", "16"),
     ]
     assert len(set(keys)) == len(keys)
-
-
-def test_rows_in_memory_equal_stored_ones(tmp_path, settings):
-    root = put(tmp_path / "set", {"a/1.jpg": COLOUR, "a/1.npy": array(noise(24, 32) / 1000)})
-    captures = pickle.loads(pickle.dumps(read_folder(root, ReadOptions())))
-    (row,), table = stored(root, settings), frame_rows(captures, root)
-    for name, value in row.items():
-        np.testing.assert_array_equal(table[name][0], value)
