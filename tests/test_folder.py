@@ -165,6 +165,13 @@ def test_a_faulty_manifest_is_explained(tmp_path, text, message):
         read_folder(put(tmp_path, {"manifest.csv": text}), ReadOptions())
 
 
+def test_a_column_of_files_under_another_name_is_reported(tmp_path, caplog):
+    read_folder(put(tmp_path, {"manifest.csv": CLEAN}), ReadOptions())
+    assert not caplog.text
+    read_folder(put(tmp_path, {"manifest.csv": "subject,rgb,dept\na,1.jpg,1.png"}), ReadOptions())
+    assert "the files in the column dept are not read" in caplog.text
+
+
 def test_a_wrapped_manifest_and_its_faulty_files(tmp_path, settings, caplog):
     names = ["good.jpg", "gone.jpg", "empty.jpg", "cut.png", "pipe.jpg"]
     files = {"good.jpg": COLOUR, "empty.jpg": "", "cut.png": DEPTH[:200], "d.png": DEPTH}

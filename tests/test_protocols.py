@@ -237,8 +237,14 @@ def test_a_users_protocol_reads_values_as_text(tmp_path, caplog):
         ("gallery: {role: a}\ngallery: {role: b}", "given twice"),
         ("gallery:\n\trole: a", "line 2"),
         ("gallery: [a]", "gallery should be `key: value` pairs"),
-        ("enrol: first\ntest_subjects: {share: 50}", "test_subjects: share should be less than 1, not '50'"),
-        ("enrol: first\npublished: {method: a, source: b, rank1: 99}", "rank1 should be less than or equal to 1"),
+        (
+            "enrol: first\ntest_subjects: {share: 50}",
+            "test_subjects: share should be less than 1, not '50'",
+        ),
+        (
+            "enrol: first\npublished: {method: a, source: b, rank1: 99}",
+            "rank1 should be less than or equal to 1",
+        ),
         ("", "key: value"),
     ],
 )

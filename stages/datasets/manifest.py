@@ -1,6 +1,7 @@
 """`manifest.csv`: one row for each capture of a `--dataset folder` set."""
 
 import logging
+import os
 import re
 import sys
 from collections import Counter
@@ -13,6 +14,7 @@ from stages.datasets.capture import ROLES, VIDEO, Capture, Sensor, label
 from stages.errors import RgbdError
 from stages.formats.calibration import read_calibration
 from stages.formats.spreadsheets import decimal, read_rows
+from stages.formats.suffixes import READABLE, suffix_of
 from stages.geometry.registration import Calibration
 
 log = logging.getLogger(__name__)
@@ -43,7 +45,20 @@ def read_manifest(path: Path, prefix: str = "") -> list[Capture]:
         seen[capture.id] += 1
         repeat = seen[capture.id]
         captures.append(replace(capture, id=f"{capture.id}#{repeat}") if repeat > 1 else capture)
+    _warn_of_unread_columns(path, captures)
     return videos_apart(path, captures)
+
+
+def _warn_of_unread_columns(path: Path, captures: list[Capture]) -> None:
+    """A header such as `depth_file` would otherwise lose every depth image unseen."""
+    for name in sorted(captures[0].labels.keys() - {VIDEO, "id"}) if captures else ():
+        first = next((one.labels[name] for one in captures if one.labels[name]), "")
+        if suffix_of(first) in READABLE:
+            log.warning(
+                "%s: the files in the column %s are not read, as it is not named rgb, depth or ir",
+                path,
+                name,
+            )
 
 
 def videos_apart(path: Path, captures: list[Capture]) -> list[Capture]:
@@ -105,6 +120,7 @@ def _path(text: str) -> str:
 
 
 def _under(prefix: str, name: str) -> str:
+    name = os.fsdecode(name.encode())  # Names on disk are UTF-8 even under an ASCII locale.
     return prefix + name if name and not name.startswith("/") else name
 
 

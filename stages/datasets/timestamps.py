@@ -23,7 +23,7 @@ def paired_by_time(files: Sequence[NamedFile]) -> list[NamedFile]:
         if file.modality and (found := _time_in(file.rest)):
             streams = series[file._replace(rest=found[1]).key]
             streams.setdefault(file.modality, {})[found[0]] = file.rest
-    moved = {}
+    moved: dict[tuple[str, str, str], str] = {}
     for (subject, _), streams in series.items():
         leader = streams.pop("depth", None) or streams.pop("rgb", None)
         for modality, stream in streams.items() if leader else ():

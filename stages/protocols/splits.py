@@ -176,8 +176,8 @@ def load_protocol(name: str) -> Protocol:
         definition = Definition.read(path)
     except ValueError as error:
         raise UsageError(f"{path}: {error}") from error
-    origin = {"name": path.stem, "digest": digest(path.read_bytes()), "path": path}
-    return Protocol.model_construct(**dict(definition) | origin)
+    content = digest(path.read_bytes())
+    return Protocol.model_construct(**dict(definition), name=path.stem, digest=content, path=path)
 
 
 def _is_testable(split: Split) -> bool:
