@@ -10,6 +10,7 @@ from stages.errors import UsageError, require_choice
 from stages.geometry import warp
 from stages.geometry.crop import Crop, box_transform, landmark_transform
 from stages.geometry.cutting import cut_crop
+from stages.geometry.exposure import LEAST_LIGHT
 from stages.geometry.face import Face
 from stages.geometry.frame import Frame
 from stages.geometry.quality import MEASURES, NOT_PLACED, measure_placement, measure_quality
@@ -18,7 +19,6 @@ from stages.models.depth.head_check import HeadCheck
 from stages.shards.columns import MAX_CROP_DEPTH, crop_to_row
 
 SIZE_LIMITS = (64, 640)
-LEAST_LIGHT = 1.0
 
 CropKind = Literal["landmarks", "box"]
 

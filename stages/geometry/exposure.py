@@ -9,6 +9,8 @@ import numpy as np
 from stages.geometry import warp
 from stages.geometry.crop import CROP_SIZE, Crop
 
+LEAST_LIGHT = 1.0
+"""A face whose mean grey level is lower is black."""
 DARK_LEVEL = 35.0
 """A face whose mean grey level is lower is restored, and so is one with more than GRAINY grain."""
 GRAINY = 0.08

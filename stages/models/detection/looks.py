@@ -8,7 +8,7 @@ import numpy as np
 
 from stages.geometry import warp
 from stages.geometry.crop import Crop
-from stages.geometry.exposure import restored
+from stages.geometry.exposure import LEAST_LIGHT, measure_exposure, restored
 from stages.geometry.face import Face
 from stages.models.detection.scrfd import detect
 from stages.models.runtime.sessions import OnnxModel
@@ -18,13 +18,20 @@ WINDOW = 128
 DIM_LEVEL = 80
 """A picture is dim if less than a hundredth of it is brighter than this."""
 _BRIGHTENED_LEVEL = 200
+_MOST_GRAIN, _LEAST_CONTRAST = 0.45, 0.01
 
 
 class Look(NamedTuple):
-    """The face in a window, if any, and whether the window was too dark or noisy to use as is."""
+    """The face in a window, if any.
+
+    Attributes:
+        poor: Whether the window was too dark or noisy to use as it was.
+        blank: Whether it was so black, noisy or even that it could not have shown a face.
+    """
 
     face: Face | None
     poor: bool
+    blank: bool
 
 
 class Picture:
@@ -38,12 +45,15 @@ class Picture:
         transform = warp.framing(centre, WINDOW / side, (WINDOW, WINDOW))
         view = warp.warp_colour(self._pixels, transform, (WINDOW, WINDOW))
         window = Crop(view, None, np.empty((0, 2)), transform, None, (0, 0), False)
-        shown = restored(window).rgb
+        light, grain, contrast = exposure = measure_exposure(window)
+        if light < LEAST_LIGHT or grain > _MOST_GRAIN or contrast < _LEAST_CONTRAST:
+            return Look(None, poor=True, blank=True)
+        shown = restored(window, exposure).rgb
         assert shown is not None
         faces = detect(self._network, shown, transform, POSSIBLE)
         middle = [face for face in faces if np.abs(face.centre - centre).max() < side / 3]
         nearest = min(middle, key=lambda face: np.abs(face.centre - centre).max(), default=None)
-        return Look(nearest, shown is not view)
+        return Look(nearest, poor=shown is not view, blank=False)
 
     def scan(self, side: int, fill: float = 1.0) -> list[Face]:
         """Detect in the whole picture, its longer side scaled to the share `fill` of `side`."""

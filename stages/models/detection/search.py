@@ -19,8 +19,8 @@ from stages.models.runtime.sessions import OnnxModel
 
 BEYOND_DOUBT = 0.77
 """A face the wrong way up seldom scores this. In good light, depth is then not asked."""
-UNCONFIRMED = 0.06
-"""Taken off the score of a face that depth shows and the picture does not: it may be a shoulder."""
+UNCONFIRMED, MOST_UNCONFIRMED = 0.06, 0.76
+"""A face that depth shows and the picture does not may be a shoulder: cut and cap its score."""
 CLEAR = 0.65
 """Colour or depth alone is believed at this score. Below it, the other must agree."""
 LIKELY = 0.5
@@ -176,6 +176,7 @@ def _joined(look: Look, in_depth: Face | None) -> Face | None:
             share = DEPTH_SHARE if look.poor or seen.score < LIKELY else 0
             landmarks = seen.landmarks + share * (in_depth.landmarks - seen.landmarks)
             return Face(seen.box, landmarks, max(seen.score, in_depth.score))
-    in_depth = in_depth and replace(in_depth, score=in_depth.score - UNCONFIRMED)
+    if in_depth and not look.blank:
+        in_depth = replace(in_depth, score=min(in_depth.score - UNCONFIRMED, MOST_UNCONFIRMED))
     clear = (f for f in (seen, in_depth) if f and f.score >= CLEAR and abs(f.roll) <= MOST_ROLL)
     return max(clear, key=lambda face: face.score, default=None)
