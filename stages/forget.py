@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from stages.core.words import counted
 from stages.errors import RgbdError
 from stages.gallery.store import Gallery
 from stages.settings import Settings
@@ -24,7 +25,7 @@ class Forgetting:
     def lines(self) -> list[str]:
         """The same as text."""
         return [
-            f"erased {self.captures} captures of {self.name} from the gallery",
+            f"erased {counted(self.captures, 'capture')} of {self.name} from the gallery",
             *(f"this work folder may still hold them: {folder}" for folder in self.work_folders),
             "any work folder through which their captures were piped keeps their pictures and "
             "embeddings until `rgbd clean --all --work FOLDER`; so do original files and backups",

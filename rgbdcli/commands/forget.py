@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, echo
 
 from rgbdcli import galleries, options
-from rgbdcli.console import printable
+from stages.core.words import printable
 from stages.settings import WORK, Settings
 
 EXAMPLE = "rgbd forget Ada --gallery g"

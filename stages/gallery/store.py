@@ -81,7 +81,7 @@ class _Row(NamedTuple):
 
     @classmethod
     def of(cls, one: Template) -> "_Row":
-        name, channel = os.fsencode(plain_name(one.name)), one.channel.encode()
+        name, channel = _encoded(plain_name(one.name)), one.channel.encode()
         vector = one.vector.astype("<f4").tobytes()
         quality = {measure: float(value) for measure, value in one.quality.items()}
         details = json.dumps({"quality": quality, "id": one.id, "sample": one.sample}).encode()
@@ -89,7 +89,7 @@ class _Row(NamedTuple):
         return cls(name, one.capture.encode(), channel, vector, work, checksum, details)
 
     def template(self) -> Template:
-        key = os.fsdecode(self.name), self.capture.decode(), self.channel.decode()
+        key = _decoded(self.name), self.capture.decode(), self.channel.decode()
         vector = np.frombuffer(self.vector, "<f4")
         return Template(*key, vector, os.fsdecode(self.work), **json.loads(self.details))
 
@@ -105,7 +105,7 @@ class _Contents:
         self.rows |= {row[:3]: row for row in map(_Row.of, templates)}
 
     def take(self, name: str, capture: str | None = None) -> list[Template]:
-        start = (os.fsencode(name),) if capture is None else (os.fsencode(name), capture.encode())
+        start = (_encoded(name),) if capture is None else (_encoded(name), capture.encode())
         keys = [key for key in self.rows if key[: len(start)] == start]
         return [self.rows.pop(key).template() for key in keys]
 
@@ -151,7 +151,7 @@ class Gallery:
         """Who is enrolled."""
         with self._transaction() as db:
             names = {row.name for row in self._contents(db).rows.values()}
-        return [os.fsdecode(name) for name in sorted(names)]
+        return [_decoded(name) for name in sorted(names)]
 
     def remove(self, name: str, capture: str | None = None) -> list[Template]:
         """Erase a person, or their capture with this digest, and return what was erased."""
@@ -286,5 +286,13 @@ class Gallery:
 
 
 def plain_name(name: str) -> str:
-    """One spelling for a name, whether it was typed or read from a macOS folder."""
-    return unicodedata.normalize("NFC", name.strip())
+    """One spelling for a name, whether it was typed, in any locale, or read from a macOS folder."""
+    return unicodedata.normalize("NFC", _decoded(_encoded(name)).strip())
+
+
+def _encoded(name: str) -> bytes:
+    return name.encode(errors="surrogateescape")
+
+
+def _decoded(name: bytes) -> str:
+    return name.decode(errors="surrogateescape")
