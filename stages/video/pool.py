@@ -1,0 +1,122 @@
+"""What one visit has shown of a face, and when that is put to the test.
+
+Every test is another chance for a stranger, so a visit's tests share its false accept rate: the
+shares of all that it could ever have add up to 1. Quick tests come while frames are gathered, and
+are strict enough to pass only a clear face. Most of the rate is kept for full tests, which come
+once the frames have stopped getting better. When a test is due never depends on a score.
+"""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+
+from stages.core.table import Table
+from stages.gallery.decisions import Decision
+from stages.scoring import probes, verdicts
+
+KEPT = 8
+"""The frames that are pooled."""
+HALF_LIFE = 4.0
+"""Seconds in which a frame loses half its claim to stay, so that a mask that is taken off tells."""
+SETTLE = 0.3
+"""Seconds without growth after which the evidence has settled."""
+QUICK_SHARE = 0.2
+_GROWTH, _FULL_GROWTH, _FRESH = 1.15, 1.5, 0.45
+_UNSOUND = (
+    *(probes.NO_DEPTH, probes.BAD_DEPTH, probes.NOT_A_FACE),
+    *(verdicts.NO_FACE, verdicts.NOT_COMPARABLE),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Glimpse:
+    """One frame's face.
+
+    Attributes:
+        row: Its embeddings and quality.
+        weight: What it counts for in a pool.
+        refusal: What it comes to by itself, at a threshold that nobody reaches.
+    """
+
+    row: Table
+    weight: float
+    refusal: Decision
+    time: float
+
+    @property
+    def sound(self) -> bool:
+        """False if no score could get it accepted, as with a print."""
+        return self.refusal.code not in _UNSOUND
+
+
+class Pool:
+    """The best recent glimpses of one visit, and the tests that it has had.
+
+    Attributes:
+        kept: The sound glimpses that a test pools.
+    """
+
+    def __init__(self) -> None:
+        self.kept: list[Glimpse] = []
+        self._recent: deque[Glimpse] = deque(maxlen=KEPT)
+        self._tested: list[Glimpse] = []
+        self._quick = self._full = 0
+        self._grown_to = self._fully_tested = 0.0
+        self._grew_at = -math.inf
+
+    @property
+    def likeness(self) -> list[Glimpse]:
+        """The glimpses with which a new one is compared, to see if it shows the same person."""
+        return self.kept or list(self._recent)
+
+    @property
+    def hungry(self) -> bool:
+        """Whether the very next frame would add something."""
+        return len(self._recent) < KEPT or (self._recent[-1].sound and len(self.kept) < KEPT)
+
+    def growing(self, time: float) -> bool:
+        """Whether better frames have come lately, as they do of someone who walks up."""
+        return time - self._grew_at < SETTLE
+
+    def add(self, glimpse: Glimpse) -> None:
+        """Keep a glimpse if it is among the best. A print's few lucky frames do not add up."""
+        self._recent.append(glimpse)
+        if not self._mostly_sound():
+            self.kept, self._grown_to = [], 0.0
+        elif glimpse.sound:
+            self.kept.append(glimpse)
+            self.kept.sort(key=lambda one: -math.log2(one.weight) - one.time / HALF_LIFE)
+            del self.kept[KEPT:]
+            if _weight(self.kept) > _GROWTH * self._grown_to:
+                self._grown_to, self._grew_at = _weight(self.kept), glimpse.time
+
+    def test_again(self) -> None:
+        """Make a quick test due, as the gallery has changed."""
+        self._tested = []
+
+    def take_chance(self, time: float) -> float | None:
+        """If a test is due, count it and give its share of the false accept rate."""
+        weight = _weight(self.kept)
+        fresh = _weight([one for one in self.kept if one not in self._tested])
+        if weight > _FULL_GROWTH * self._fully_tested and not self.growing(time):
+            self._full, self._fully_tested = self._full + 1, weight
+            share = (1 - QUICK_SHARE) * _share(self._full)
+        elif len(self.kept) > 1 and fresh > _FRESH * weight:
+            self._quick += 1
+            share = QUICK_SHARE * _share(self._quick)
+        else:
+            return None
+        self._tested = list(self.kept)
+        return share
+
+    def _mostly_sound(self) -> bool:
+        return 2 * sum(one.sound for one in self._recent) > len(self._recent)
+
+
+def _weight(glimpses: list[Glimpse]) -> float:
+    return sum(one.weight for one in glimpses)
+
+
+def _share(number: int) -> float:
+    """Of the test with this number, counted from 1. All of them sum to 1."""
+    return 6 / (math.pi * number) ** 2

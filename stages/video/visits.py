@@ -1,0 +1,193 @@
+"""The visits that are going on: which face is whose, and the one decision on each."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from stages.gallery.decisions import Decision
+from stages.geometry.face import Face
+from stages.video.events import Event, Kind
+from stages.video.judge import Judge
+from stages.video.pool import Glimpse, Pool
+from stages.video.tracking import REACH, SPEED, alike, leap
+
+BRISK, CALM = 0.09, 0.19
+"""Seconds between looks: while something may be about to change, and while nothing is."""
+ABSENCE = 1.0 + CALM / 2
+"""A visit ends this long after its face was seen, which is up to a look before it went."""
+RECHECK = 1.0
+"""Seconds after which even a face that looks the same is embedded again."""
+STEP = 0.15
+"""The `leap` after which someone who is waiting is embedded again, as they may have come nearer."""
+DOUBT = 2.5
+"""How much must speak against one person, summed over frames in a row, to begin a new visit."""
+GATHERING, NO_GALLERY = "gathering", "no_gallery"
+_NO_GALLERY = "the gallery cannot be used"
+
+
+class Sighting(NamedTuple):
+    """A face in the frame at hand. `glimpse` embeds it."""
+
+    face: Face
+    thumbnail: np.ndarray | None
+    glimpse: Callable[[], Glimpse]
+
+
+@dataclass(eq=False)
+class Visit:
+    """One person's stay before the camera.
+
+    Attributes:
+        seen: When their face last was. `present` says whether that was at the latest look.
+        latest: The last glimpse of them, and `glimpsed` its place and thumbnail.
+        doubt: How much the latest frames speak for someone else having taken their place.
+        outcome: That of the last test or, before any, of the last unsound glimpse.
+    """
+
+    track: int
+    face: Face
+    latest: Glimpse
+    glimpsed: tuple[Face, np.ndarray | None]
+    seen: float = 0.0
+    present: bool = True
+    doubt: float = 0.0
+    pool: Pool = field(default_factory=Pool)
+    outcome: Decision | None = None
+    tested: bool = False
+    guided: Event | None = None
+
+    @property
+    def match(self) -> str | None:
+        """Who they were accepted as."""
+        return self.outcome.match if self.outcome else None
+
+    def rest(self, time: float) -> float:
+        """The seconds for which it needs no look."""
+        if not self.present:
+            return BRISK
+        if self.doubt or (self.pool.hungry and not self.match):
+            return 0.0
+        return BRISK if self.pool.growing(time) and not self.match else CALM
+
+    def wants(self, sighting: Sighting, time: float) -> bool:
+        """Whether a face in its place could add to what is known, or be someone else."""
+        due = self.rest(time) < CALM or time - self.latest.time >= RECHECK
+        moved = leap(self.glimpsed[0], sighting.face) > (REACH if self.match else STEP)
+        return due or moved or not alike(self.glimpsed[1], sighting.thumbnail)
+
+
+class Visits:
+    """Keeps the open visits. Its events are stamped with `frame` and `time`."""
+
+    def __init__(self, judge: Judge) -> None:
+        self.open: list[Visit] = []
+        self.frame, self.time = -1, 0.0
+        self._judge, self._tracks = judge, itertools.count(1)
+
+    def event(self, kind: Kind, **fields: object) -> Event:
+        """An event of this moment."""
+        return Event(kind, max(self.frame, 0), self.time, **fields)  # type: ignore[arg-type]
+
+    def rest(self) -> float:
+        """The seconds for which no frame need be looked at."""
+        return min((visit.rest(self.time) for visit in self.open), default=BRISK)
+
+    def see(self, sightings: list[Sighting]) -> None:
+        """Give each face of a frame to its visit, or to a new one."""
+        free = list(self.open)
+        for sighting, placed in zip(sightings, self._by_place(sightings), strict=True):
+            visit = placed if placed in free else None
+            if not visit or visit.wants(sighting, self.time):
+                visit = self._by_face(sighting, visit, free)
+            visit.face, visit.seen, visit.present = sighting.face, self.time, True
+            free = [other for other in free if other is not visit]
+        for visit in free:
+            visit.present, visit.doubt = False, 0.0
+
+    def decide(self) -> Iterator[Event]:
+        """Run the tests that are due, and guide those who are still waiting."""
+        for visit in self.open:
+            yield from self._test(visit, self.time)
+            if visit.present and visit.seen == self.time and not visit.match:
+                yield from self._guide(visit)
+
+    def end(self, everyone: bool = False) -> Iterator[Event]:
+        """End the visits whose faces have gone."""
+        for visit in [v for v in self.open if everyone or abs(self.time - v.seen) > ABSENCE]:
+            self.open.remove(visit)
+            yield from self._test(visit, math.inf)
+            if not visit.match:
+                blank = Decision(visit.latest.refusal.id, None, code=NO_GALLERY)
+                yield self._decision(visit, visit.outcome or replace(blank, reason=_NO_GALLERY))
+            yield self.event("left", track=visit.track)
+
+    def _by_place(self, sightings: list[Sighting]) -> list[Visit | None]:
+        """For each face, the visit that was nearest to its place, if any could have got there."""
+        pairs = sorted(
+            (not visit.present, apart, number, visit.track, visit)
+            for visit in self.open
+            for number, one in enumerate(sightings)
+            if (apart := leap(visit.face, one.face)) < REACH + SPEED * (self.time - visit.seen)
+        )
+        placed: list[Visit | None] = [None] * len(sightings)
+        for _, _, number, _, visit in pairs:
+            if not placed[number] and visit not in placed:
+                placed[number] = visit
+        return placed
+
+    def _by_face(self, sighting: Sighting, placed: Visit | None, free: list[Visit]) -> Visit:
+        """The visit whose person a face shows. A doubtful face adds nothing to the evidence."""
+        glimpse = sighting.glimpse()
+        sameness = {visit: self._judge.sameness(glimpse, visit.pool.likeness) for visit in free}
+        own = sameness[placed] if placed else -math.inf
+        likeliest = max(sameness, key=sameness.__getitem__, default=None)
+        if likeliest and sameness[likeliest] >= max(own, 0) + DOUBT:
+            visit = likeliest
+        elif placed and own >= 0:
+            visit = placed
+        elif placed and placed.doubt - own < DOUBT:
+            placed.doubt -= own
+            return placed
+        else:
+            visit = Visit(next(self._tracks), sighting.face, glimpse, sighting[:2])
+            self.open.append(visit)
+        visit.latest, visit.glimpsed, visit.doubt = glimpse, sighting[:2], 0.0
+        visit.pool.add(glimpse)
+        if not (glimpse.sound or visit.tested):
+            visit.outcome = glimpse.refusal
+        return visit
+
+    def _test(self, visit: Visit, time: float) -> Iterator[Event]:
+        if not (visit.match or self._judge.fault) and (share := visit.pool.take_chance(time)):
+            visit.outcome, visit.tested = self._judge.test(visit.pool.kept, share), True
+            if visit.match:
+                yield self._decision(visit, visit.outcome)
+
+    def _decision(self, visit: Visit, decision: Decision) -> Event:
+        return self.event("decision", track=visit.track, decision=decision)
+
+    def _guide(self, visit: Visit) -> Iterator[Event]:
+        """Where they are and why they wait: at each change of that reason, or else each look."""
+        latest = visit.latest.refusal
+        if self._judge.fault:
+            code, reason = NO_GALLERY, _NO_GALLERY
+        elif not visit.latest.sound:
+            code, reason = latest.code, latest.reason
+        elif visit.tested and visit.outcome and not visit.pool.growing(self.time):
+            code, reason = visit.outcome.code, visit.outcome.reason
+        else:
+            code, reason = GATHERING, "more frames are needed"
+        last = visit.guided
+        if (
+            not last
+            or (last.code, last.hint) != (code, latest.hint)
+            or self.time >= last.time + CALM
+        ):
+            where = {"box": visit.face.box.round(1).tolist(), "distance_mm": latest.distance_mm}
+            why = {"code": code, "reason": reason, "hint": latest.hint}
+            visit.guided = self.event("guidance", track=visit.track, **why, **where)
+            yield visit.guided
