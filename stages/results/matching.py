@@ -10,6 +10,7 @@ import numpy as np
 from stages.core.table import INFRARED, MODALITIES, QUALITY, Table, take
 from stages.errors import RgbdError, UsageError
 from stages.protocols.splits import Split
+from stages.results.captures import usable
 from stages.scoring.choices import ScoreKind, TemplateKind
 from stages.scoring.correlation import correlate, mate_scores
 from stages.scoring.matcher import Matcher
@@ -17,7 +18,15 @@ from stages.scoring.probes import Probes, samples_of, video_groups
 from stages.scoring.profiles import Profile, profiles_of
 from stages.scoring.rehearsal import rehearse
 from stages.scoring.samples import Samples
-from stages.scoring.score_matrix import FUSED, ChannelScores, ScoreMatrix, pick, positions, spaced
+from stages.scoring.score_matrix import (
+    FUSED,
+    ChannelScores,
+    MatrixFacts,
+    ScoreMatrix,
+    pick,
+    positions,
+    spaced,
+)
 from stages.shards.columns import embeddings_in, trained_column
 
 log = logging.getLogger(__name__)
@@ -116,7 +125,7 @@ class SplitScorer:
         probes, gallery = (self._side(table, embeddings, r) for r in (split.probes, split.gallery))
         matrix = self._match(probes, gallery, split.fold)
         fusable = self._fusable(matrix.channels)
-        facts: dict[str, Any] = {
+        facts: MatrixFacts = {
             "gallery": len(gallery.samples),
             "fold": split.fold,
             "part": split.part,
@@ -282,9 +291,8 @@ def _refuse_seen(probes: np.ndarray, seen: np.ndarray) -> None:
 
 def _copies(table: Table, split: Split) -> int:
     """How many probes have the very files of a gallery capture, and so flatter any model."""
-    usable = (table["rgb_error"] == "") | (table["depth_error"] == "")
     copies = positions(table["digest"][split.probes], table["digest"][split.gallery]) >= 0
-    ids = table["id"][split.probes][copies & usable[split.probes]]
+    ids = table["id"][split.probes][copies & usable(table)[split.probes]]
     if len(ids):
         log.warning("%d probes are copies of gallery captures: %s, ...", len(ids), ids[0])
     return len(ids)

@@ -5,15 +5,13 @@ is computed from: `vectors/<channel>`, `templates/<channel>` and `owners/<channe
 channel then has its factors under `factors/`. The columns of held-out rows start with `held_out/`.
 """
 
-from typing import Any
-
 import numpy as np
 
 from stages.core.table import Table
 from stages.scoring.correlation import Correlation
 from stages.scoring.evidence import FusedScores, Scale, Templates
 from stages.scoring.impostors import Factors
-from stages.scoring.score_matrix import FUSED, ChannelScores, ScoreMatrix
+from stages.scoring.score_matrix import FUSED, ChannelScores, MatrixFacts, ScoreMatrix
 
 _HELD_OUT = "held_out/"
 _OPTIONAL = ("compared", "portraits")
@@ -49,7 +47,7 @@ def to_columns(matrix: ScoreMatrix) -> Table:
     return table
 
 
-def from_columns(table: Table, facts: dict[str, Any]) -> ScoreMatrix:
+def from_columns(table: Table, facts: MatrixFacts) -> ScoreMatrix:
     channels: dict[str, ChannelScores] = {}
     for column, values in table.items():
         group, _, name = column.partition("/")

@@ -19,7 +19,7 @@ TOO_FAR, TURNED, DARK, BLURRED, MASKED = "too_far", "turned", "dark", "blurred",
 ENROLLABLE = 0.55
 """A channel with less signal is not enrolled, since poor captures of strangers resemble it."""
 MOST_RIVAL, MOST_CUT_OFF = 0.6, 0.15
-FARTHEST_MM, MOST_DEGREES = 1500.0, 35.0
+FARTHEST_MM, MOST_DEGREES, DARK_LEVEL = 1500.0, 35.0, 30.0
 _TELLING_LOSS = 0.2
 
 
@@ -49,6 +49,7 @@ def hints(rows: Table, embeddings: Table, profiles: Mapping[str, Profile]) -> np
         (CUT_OFF, rows.get(f"{QUALITY}cut_off", none) > MOST_CUT_OFF),
         (TOO_FAR, rows.get(f"{QUALITY}distance", none) > FARTHEST_MM),
         (TURNED, rows.get(f"{QUALITY}pose", none) > MOST_DEGREES),
+        (DARK, rows.get(f"{QUALITY}light", none + np.nan) < DARK_LEVEL),
     ]
     if "rgb" in embeddings:
         measures = measures_of(rows, "rgb", embeddings["rgb"])

@@ -1,7 +1,6 @@
 """What `identify` would decide about a test's probes, had its gallery been enrolled."""
 
 from collections.abc import Mapping
-from typing import TypedDict
 
 import numpy as np
 
@@ -10,26 +9,11 @@ from stages.scoring.fitness import FIT, enrollable
 from stages.scoring.matcher import Channels, Matcher
 from stages.scoring.probes import LIVE, Probes, depth_states, frontal_poses, turns
 from stages.scoring.profiles import Profile
-from stages.scoring.score_matrix import spaced
+from stages.scoring.score_matrix import Outcomes, spaced
 from stages.scoring.verdicts import ACCEPTED, FAR, leaders, verdicts
 
 MOST_SCORES = 10_000_000
 """A test with more is judged on probes spread evenly over it."""
-
-
-class Outcomes(TypedDict):
-    """Counts of probes at the default threshold.
-
-    A member is `named` if accepted as their own subject. Every probe is also one of the
-    `strangers`, to the gallery without its own subject, and is `accepted` if anyone else matches.
-    """
-
-    far: float
-    threshold: float | None
-    members: int
-    named: int
-    strangers: int
-    accepted: int
 
 
 def rehearse(

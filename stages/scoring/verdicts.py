@@ -5,6 +5,7 @@ import numpy as np
 from stages.scoring.impostors import fisher
 from stages.scoring.matcher import RECOGNISABLE, Matcher
 from stages.scoring.probes import LIVE, NO_DEPTH, Probes
+from stages.scoring.shape_check import contradicted
 
 FAR = 0.01
 ACCEPTED = ""
@@ -12,10 +13,6 @@ NO_FACE, NOT_COMPARABLE, NO_THRESHOLD = "no_face", "not_comparable", "no_thresho
 BELOW_THRESHOLD, AMBIGUOUS, OTHER_SHAPE = "below_threshold", "ambiguous", "other_shape"
 TIE = 0.5
 """Two people who both pass, and by less than this much evidence apart, cannot be told apart."""
-SHAPE_FLOOR = 0.36
-"""A frontal face's depth score is seldom below this share of what good captures reach."""
-SHAPE_DEGREES = 32.0
-"""The floor falls by its own height at this turn, and by four times that at twice the turn."""
 
 
 def leaders(scores: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -56,20 +53,7 @@ def verdicts(
         (NO_THRESHOLD, np.full(len(rows), threshold is None)),
         (BELOW_THRESHOLD, top < limit),
         (AMBIGUOUS, (second >= limit) & (lead < TIE * matcher.scale.unit)),
-        (OTHER_SHAPE, _contradicted(matcher, probes, rows, people[:, 0], poses)),
+        (OTHER_SHAPE, contradicted(matcher, probes, rows, people[:, 0], poses)),
     ]
     codes, applies = zip(*checks, strict=True)
     return np.select(applies, codes, ACCEPTED)
-
-
-def _contradicted(
-    matcher: Matcher, probes: Probes, rows: np.ndarray, best: np.ndarray, poses: np.ndarray
-) -> np.ndarray:
-    """Whether depth is too unlike the matched person's to be theirs, as a print with a nose is."""
-    model = matcher.models.get("depth")
-    if not model or not model.profile.genuine or "depth" not in probes.channels:
-        return np.zeros(len(rows), bool)
-    own, theirs = probes.channels["depth"][rows], matcher.pools["depth"][best]
-    turn = np.maximum(probes.pose[rows], poses[best]) / SHAPE_DEGREES
-    floor = SHAPE_FLOOR * model.profile.genuine * (own.signal * theirs.signal - turn**2)
-    return own.present & theirs.present & (fisher(np.vecdot(own.vectors, theirs.vectors)) < floor)
