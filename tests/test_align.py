@@ -77,9 +77,10 @@ def test_the_default_keeps_the_face_behind_a_desk(align_one, scene):
 
 def test_eight_bit_depth_keeps_its_levels_and_has_no_unit(align_one, scene):
     rgb, depth, landmarks, fx = scene
-    crop = crop_from_row(align_one(rgb, np.full(depth.shape, 77, np.uint8), landmarks, fx))
+    levels = np.where(depth > 0, (128 + (depth - 850.0) / 4).clip(1, 255), 0).astype(np.uint8)
+    crop, in_mm = (crop_from_row(align_one(rgb, one, landmarks, fx)) for one in (levels, depth))
     assert not crop.metric
-    np.testing.assert_allclose(crop.depth[crop.depth > 0], 77, atol=0.01)
+    assert crop.distance == pytest.approx(128 + (in_mm.distance - 850) / 4, abs=1)
 
 
 def test_a_box_crop_is_upright(align_one, scene):

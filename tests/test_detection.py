@@ -11,9 +11,11 @@ from stages.align import align
 from stages.alignment.aligner import Aligner
 from stages.errors import UsageError
 from stages.geometry import warp
-from stages.geometry.crop import TEMPLATE
+from stages.geometry.crop import TEMPLATE, box_around
 from stages.geometry.exposure import measure_exposure, restored
+from stages.geometry.face import Face
 from stages.geometry.frame import Frame
+from stages.models.depth.finder import DepthFinder
 from stages.models.detection.mounting import SETTLED_PERIOD
 from stages.models.embedders.registry import load_embedder
 from stages.preprocess import preprocess
@@ -143,6 +145,16 @@ def test_a_body_and_a_wall_with_no_head_give_no_crop(either):
         row = either.align(replace(frame, rgb=rgb, depth=depth))
         assert row["faces"] == 0
         assert row["rgb_error"].startswith("no face found")
+
+
+@pytest.mark.parametrize(("score", "faces"), [(0.7, 0), (0.9, 1)])
+def test_a_doubtful_find_in_depth_must_be_shaped_like_a_face(monkeypatch, packless, score, faces):
+    frame, truth = capture(0)
+    on_neck = truth + np.array([0, 1.8 * np.ptp(truth[:, 1])])
+    for landmarks, expected in ((truth, 1), (on_neck, faces)):
+        found = [Face(box_around(landmarks), landmarks, score, depth_only=True)]
+        monkeypatch.setattr(DepthFinder, "__call__", lambda *_, found=found: found)
+        assert packless.align(frame)["faces"] == expected
 
 
 def test_supplied_landmarks_show_the_rotation_by_themselves(packless):

@@ -18,9 +18,10 @@ from stages.errors import CaptureError
 from stages.geometry.crop import CROP_SIZE
 from stages.geometry.face import Face
 from stages.geometry.frame import Frame
+from stages.geometry.truncation import Limits
 from stages.models.depth.finder import DepthFinder
 from stages.models.detection.mounting import Mounting
-from stages.models.detection.search import FaceSearch
+from stages.models.detection.search import BEYOND_DOUBT, FaceSearch
 from stages.models.pack import pack_file
 from stages.models.runtime.device import choose_onnx_gpu
 from stages.models.runtime.sessions import Session
@@ -101,12 +102,9 @@ class Aligner:
 
         With no face there is still a row, whose errors say why.
         """
-        try:
-            faces = self._subject(frame, self._mounting, landmarks)
-        except CaptureError as error:
-            return self._cutter.failed(frame, errors or {}, str(error))
+        row, faces = self._row(frame, errors or {}, self._mounting, landmarks)
         self._mounting.learn(faces)
-        return self.cut(frame, faces[0], faces, errors)
+        return row
 
     def find(self, frame: Frame) -> list[Face]:
         """Every face in one frame of a stream, the most prominent first.
@@ -134,11 +132,26 @@ class Aligner:
         mounting = self._mounting
         if mounting.given is None and _rotate_in(row) is not None:
             mounting = Mounting(_rotate_in(row))
+        return self._row(frame, errors, mounting, self._supplied(row), tuple(row["depth_range"]))[0]
+
+    def _row(
+        self,
+        frame: Frame,
+        errors: Errors,
+        mounting: Mounting,
+        landmarks: ArrayLike | None,
+        limits: Limits = (np.nan, np.nan),
+    ) -> tuple[dict[str, Any], list[Face]]:
+        """The subject's row, and the faces that were found."""
         try:
-            face, *others = self._subject(frame, mounting, self._supplied(row))
+            face, *others = faces = self._subject(frame, mounting, landmarks)
         except CaptureError as error:
-            return self._cutter.failed(frame, errors, str(error))
-        return self._cutter.row(frame, face, others, errors, tuple(row["depth_range"]))
+            return self._cutter.failed(frame, errors, str(error)), []
+        row = self._cutter.row(frame, face, others, errors, limits)
+        # A neck or a shoulder can pass the depth finder, but seldom the head check too.
+        if face.depth_only and face.score < BEYOND_DOUBT and row["quality/face_shape"] < 0:
+            return self._cutter.failed(frame, errors, self._not_found(frame, mounting)), []
+        return row, faces
 
     def _supplied(self, row: Row) -> np.ndarray | None:
         usable = not self._redetect and np.isfinite(row["landmarks"]).all()
@@ -155,22 +168,24 @@ class Aligner:
         faces = mounting.search(self._search.quick, frame, persist=True)
         faces = faces or mounting.search(self._search.thorough, frame, not mounting.settled)
         if not faces:
-            raise CaptureError(f"no face found{self._advice(frame, mounting)}")
+            raise CaptureError(self._not_found(frame, mounting))
         if not mounting.allows(faces[0]):
             raise CaptureError(
                 f"the face is upright with `rotate={faces[0].rotation}`, not {mounting.given}"
             )
         return faces
 
-    def _advice(self, frame: Frame, mounting: Mounting) -> str:
+    def _not_found(self, frame: Frame, mounting: Mounting) -> str:
         pictured = frame.rgb is not None or frame.ir is not None
         if pictured and not self._has_pack and frame.distances is None:
-            return ': with `pack="none"`, a capture needs depth in mm or landmarks'
+            return 'no face found: with `pack="none"`, a capture needs depth in mm or landmarks'
         if not pictured and not frame.metric:
-            return ": depth with no unit needs colour or landmarks"
+            return "no face found: depth with no unit needs colour or landmarks"
         if mounting.given is not None:
-            return f" with `rotate={mounting.given}`"
-        return "" if pictured and self._has_pack else " in depth: check `depth_scale` and `fx`"
+            return f"no face found with `rotate={mounting.given}`"
+        if pictured and self._has_pack:
+            return "no face found"
+        return "no face found in depth: check `depth_scale` and `fx`"
 
 
 def _rotate_in(row: Row) -> int | None:

@@ -19,12 +19,14 @@ class Face:
 
     Attributes:
         rotation: The degrees clockwise that turn the frame so that the face is upright.
+        depth_only: Whether depth showed it and no picture did.
     """
 
     box: np.ndarray
     landmarks: np.ndarray
     score: float
     rotation: int = 0
+    depth_only: bool = False
 
     @classmethod
     def supplied(cls, points: ArrayLike, frame: Frame) -> "Face":
@@ -70,7 +72,8 @@ class Face:
 
     def _moved(self, transform: np.ndarray, rotation: int) -> "Face":
         box = np.sort(warp.apply(transform, self.box.reshape(2, 2)), axis=0).ravel()
-        return Face(box, warp.apply(transform, self.landmarks), self.score, rotation)
+        landmarks = warp.apply(transform, self.landmarks)
+        return replace(self, box=box, landmarks=landmarks, rotation=rotation)
 
 
 def distinct(faces: Iterable[Face | None]) -> list[Face]:

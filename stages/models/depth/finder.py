@@ -95,7 +95,8 @@ class DepthFinder:
                 break
         if not logit > SURE:
             return None
-        return Face(box_around(landmarks), landmarks, float(1 / (1 + np.exp(-logit / SOFTENING))))
+        score = float(1 / (1 + np.exp(-logit / SOFTENING)))
+        return Face(box_around(landmarks), landmarks, score, depth_only=True)
 
     def _look(
         self, patch: Patch, depth: np.ndarray, places: list[Head], focal: float

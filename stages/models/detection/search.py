@@ -23,7 +23,7 @@ UNCONFIRMED, MOST_UNCONFIRMED = 0.06, 0.76
 """A face that depth shows and the picture does not may be a shoulder: cut and cap its score."""
 CLEAR = 0.65
 """Colour or depth alone is believed at this score. Below it, the other must agree."""
-LIKELY = 0.5
+LIKELY = 0.53
 """The score at which colour is believed if there is no depth to ask."""
 MOST_ROLL = 55
 """Degrees. The detector misplaces the landmarks of a face that leans further."""
