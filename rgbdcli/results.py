@@ -14,7 +14,7 @@ from stages.errors import UsageError
 from stages.settings import Settings
 
 if TYPE_CHECKING:
-    from stages.results.records import Result
+    from stages.results.records import Comparison, Result
     from stages.results.runs import Named
     from stages.results.score_sets import Evaluation
     from stages.scoring.measures import Measures
@@ -76,11 +76,11 @@ def listed(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
-def show(pipe: Pipe, result: "Result") -> None:
-    """Print a result: in one table for a terminal, and in full for a pipe."""
-    from stages.results.text import result_lines, terminal_lines
+def show(pipe: Pipe, shown: "Result | Comparison") -> None:
+    """Print the tables of a result or a comparison."""
+    from stages.results.text import lines_of
 
-    pipe.note((terminal_lines if pipe.on_terminal else result_lines)(result))
+    pipe.note(lines_of(shown, pipe.on_terminal))
 
 
 def runs_in(

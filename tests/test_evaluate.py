@@ -14,7 +14,8 @@ from stages.evaluate import evaluate
 from stages.protocols.splits import Split
 from stages.results.gates import missed_gates, read_result
 from stages.results.score_sets import measure
-from stages.results.table_files import TableFile, as_csv, as_latex, as_markdown, as_text
+from stages.results.table_files import FORMATS, TableFile, as_csv, as_latex, as_markdown, as_text
+from stages.results.text import terminal_lines
 from stages.scoring import score_matrix as matrices
 from stages.shards.columns import embedding_column, trained_column
 
@@ -180,10 +181,84 @@ def test_stored_scores_give_the_same_result_again(settings, monkeypatch, most):
     assert json.dumps(again, sort_keys=True) == json.dumps(evaluation.result, sort_keys=True)
 
 
-def test_a_partial_result_passes_no_gate():
-    result = {"main": "fused", "partial": "3 of 52", "results": {"fused": {"rank1": 1, "eer": 0}}}
-    assert missed_gates(result, None, None) == []
-    assert missed_gates(result, 0.5, None) == ["a partial result passes no gate: 3 of 52"]
+@pytest.mark.parametrize(
+    ("mark", "said"),
+    [
+        ({"partial": "3 of 52"}, "a partial result passes no gate: 3 of 52"),
+        ({"copies": 2}, "an optimistic result passes no gate: 2 probes are copies"),
+        ({"fitted_on_probes": True}, "an optimistic result passes no gate: a fusion was fitted"),
+        ({"fitted_on": "other-subjects"}, "a cross-fitted result passes no gate"),
+    ],
+)
+def test_a_marked_result_passes_no_gate(result, mark, said):
+    clean = json.loads(result)
+    assert missed_gates(clean | mark) == []
+    for gate in ({"min_rank1": 0}, {"max_eer": 1}, {"baseline": clean}):
+        assert missed_gates(clean, **gate) == []
+        (missed,) = missed_gates(clean | mark, **gate)
+        assert missed.startswith(said)
+
+
+def test_runs_are_never_pooled(settings):
+    table, other = people(), people(seed=1)
+    first = store(table, settings)
+    scores = [evaluate(one, settings=settings).scores for one in (first, store(other, settings))]
+    with pytest.raises(RgbdError, match="scores of 2 runs"):
+        evaluate(scores, settings=settings)
+    relabelled = store(table | {"subject": np.roll(table["subject"], 1)}, settings)
+    for source in ([first, relabelled], [*first.files, *relabelled.files]):
+        with pytest.raises(RgbdError, match=r"two runs|count twice"):
+            evaluate(source, settings=settings)
+    assert evaluate([first, first], settings=settings).result["probes"] == 100
+
+
+@pytest.mark.parametrize(
+    "option", [{"score": "euclidean"}, {"template": "median"}, {"probe_modality": "RGB"}]
+)
+def test_a_mistyped_choice_is_refused(settings, option):
+    with pytest.raises(UsageError, match=f"`{next(iter(option))}` must be one of"):
+        evaluate(store(people(2, 2), settings), settings=settings, **option)
+
+
+def test_a_video_is_one_probe_unless_frames_are_asked_for(settings):
+    table = people(10, 5)
+    table["labels/video"] = np.where(table["role"] == "probe", table["subject"], "")
+    source = store(table, settings)
+    pooled, singly = (evaluate(source, per_frame=one, settings=settings) for one in (False, True))
+    assert (pooled.result["probes"], singly.result["probes"]) == (10, 40)
+    assert singly.result["provenance"][-1]["options"]["per_frame"]
+    assert pooled.main.eer < singly.main.eer
+
+
+def test_typed_metrics_are_those_of_the_result(settings):
+    evaluation = evaluate(store(people(), settings), settings=settings)
+    fused = evaluation.result["results"]["fused"]
+    assert (evaluation.main.rank1, evaluation.main.tar[0.01]) == (fused["rank1"], fused["tar@0.01"])
+    assert evaluation.channels["rgb"].tar[0.0001] is None
+    assert evaluation.main.intervals["eer"] == tuple(fused["intervals"]["eer"])
+
+
+def test_a_terminal_gets_one_table_with_intervals_and_what_identify_decides(result):
+    result = json.loads(result)
+    result["decisions"] = {"far": 0.01, "members": 8, "named": 6, "strangers": 8, "accepted": 0}
+    _, table, notes = "\n".join(terminal_lines(result)).split("\n\n")
+    header, rank1 = (line.split() for line in table.splitlines()[:2])
+    fused = result["results"]["fused"]
+    low, high = (100 * end for end in fused["intervals"]["rank1"])
+    assert header == ["rgb", "depth", "fused"]
+    assert rank1[-2:] == [f"{100 * fused['rank1']:.2f}%", f"({low:.1f}-{high:.1f})"]
+    decided, _, synthetic = notes.splitlines()
+    assert "named 6 of 8 (75.00%), strangers accepted 0 of 8" in decided
+    assert synthetic.startswith("SYNTHETIC")
+
+
+def test_control_characters_reach_no_table(settings):
+    table = people(6, 4)
+    table["condition"] = np.array(["", "a\x1b[2J", "b\nfused 100%", "c\u202e"] * 6)
+    result = evaluate(store(table, settings), settings=settings).result
+    for text in (*(render(result) for render in FORMATS.values()), *terminal_lines(result)):
+        assert text.replace("\n", "").isprintable() and "\nfused 100" not in text
+    assert r"b\nfused" in as_text(result)
 
 
 def test_names_stay_text_in_every_table(settings):

@@ -1,7 +1,8 @@
-"""`fuse-scores`, `compare`, and bob's score files."""
+"""`fuse-scores`, and bob's score files."""
 
 import csv
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,8 +12,8 @@ from stages.core.table import take
 from stages.errors import RgbdError, UsageError
 from stages.evaluate import evaluate
 from stages.fuse import fuse_scores
-from stages.results.bob import read_scores, write_scores
-from stages.results.compare import compare
+from stages.results.bob import FILE_NAME, read_scores, write_scores
+from stages.results.table_files import as_text
 from stages.scoring.default_fusion import fit_default_fusion
 from stages.scoring.fusion import Fusion
 from stages.shards.columns import embedding_column, trained_column
@@ -173,6 +174,8 @@ def test_systems_that_disagree_on_who_a_probe_is_are_refused(scored, fuse):
         {"weights": [1, 1], "weights_from_probes": True},
         {"rule": "sum", "cross_fit": True},
         {"channels": ["fused"]},
+        {"rule": "mean"},
+        {"rule": "sum", "normalise": "zscore"},
     ],
 )
 def test_options_that_make_no_sense_are_refused(scored, fuse, options):
@@ -238,23 +241,42 @@ def test_systems_that_list_one_pair_a_probe_can_be_fused(tmp_path, fuse):
     assert fuse(files).result["results"]["fused"]["eer"] == 0
 
 
-def test_compare_pairs_probes_by_id_and_tests_by_subject(scored, settings):
-    table = people(10, 9, noise={"rgb": 0.1, "depth": 0.1})
-    good = scored(table).scores
-    table[embedding_column("rgb")][1:9] = np.nan
-    one_person = compare(
-        good, scored(take(table, slice(None, None, -1))).scores, channels=["rgb"], settings=settings
+def test_systems_of_unlike_scales_are_normalised_and_the_result_says_so(scored, fuse, tmp_path):
+    evaluation = scored(people(noise={"rgb": 0.7, "depth": 3}))
+    matrix = evaluation.matrices[0]
+    loud = replace(matrix, channels={"loud": 100 * matrix.channels["depth"]})
+    write_scores([loud], tmp_path)
+    systems, options = (
+        [evaluation.scores, tmp_path / "loud" / FILE_NAME],
+        {"channels": ["1.rgb", "2.score"]},
     )
-    assert (one_person["only_a_right"], one_person["only_b_right"]) == (8, 0)
-    assert (one_person["p_value"], one_person["mcnemar_p_value"]) == (1, 2 / 2**8)
-    assert one_person["better"] is None
-    table[embedding_column("rgb")][1::9] = np.nan
-    everyone = compare(scored(table).scores, channels=["rgb", "depth"], settings=settings)
-    assert (everyone["p_value"], everyone["better"]) == (2 / 2**10, "b")
-    rank1 = everyone["rates"]["rank1"]
-    assert 0 < rank1["interval"][0] < rank1["difference"] == pytest.approx(17 / 80)
-    with pytest.raises(RgbdError, match="same probes"):
-        compare(good, scored(take(table, slice(-1))).scores, settings=settings)
+    usual, raw = (fuse(systems, "sum", normalise=how, **options) for how in (None, "none"))
+    assert (usual.result["normalise"], raw.result["normalise"]) == ("z", "none")
+    assert usual.main.rank1 > raw.main.rank1 + 0.3
+    assert "z-normalised" in as_text(usual.result) and "z-normalised" not in as_text(raw.result)
+    assert fuse([evaluation.scores, scored(people()).scores], "sum").result["normalise"] == "none"
+
+
+def test_scores_where_lower_is_better_get_a_hint(tmp_path, caplog):
+    for sign in (1, -1):
+        rows = [f"p{p},s{p},t{t},s{t},{sign * (p == t)}" for p in range(4) for t in range(4)]
+        read_scores(written(tmp_path / "scores.csv", [HEADER, *rows]))
+        assert ("look inverted" in caplog.text) == (sign < 0)
+
+
+def test_two_spellings_of_an_accent_are_one_subject(tmp_path):
+    rows = ["p1,Zoe\u0308,t1,Zo\xeb,0.9", "p1,Zo\xeb,t2,Al,0.1"]
+    assert read_scores(written(tmp_path / "scores.csv", [HEADER, *rows])).truth.tolist() == [1]
+
+
+def test_exported_scores_replace_no_other_file(scored, tmp_path):
+    matrices = scored(people(2, 2)).matrices
+    for _ in range(2):
+        write_scores(matrices, tmp_path)
+    theirs = written(tmp_path / "fused" / FILE_NAME, [HEADER, *ROWS])
+    with pytest.raises(UsageError, match="not a score file of rgbd"):
+        write_scores(matrices, tmp_path)
+    assert theirs.read_text().splitlines() == [HEADER, *ROWS]
 
 
 def test_an_outside_system_is_fused_and_compared_from_the_command_line(shell, settings, tmp_path):

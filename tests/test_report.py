@@ -7,11 +7,14 @@ import shutil
 import numpy as np
 import pytest
 from embedded import people, store
+from sklearn.manifold import TSNE, trustworthiness
 
-from stages.errors import ShardError
+from stages.errors import ShardError, UsageError
 from stages.evaluate import evaluate
 from stages.extract import extract
 from stages.results.report.page import report
+from stages.results.report.tsne import tsne
+from stages.scoring.correlation import unit_vectors
 from stages.settings import Settings
 from stages.shards.columns import embedding_column
 from stages.train import train
@@ -56,6 +59,8 @@ def test_the_report_shows_the_result_and_faces_on_request(stored, tmp_path, visi
     assert page.locator("tr.main td").first.inner_text() == f"{100 * rank1:.2f}%"
     assert page.locator("#errors tr.wrong").count() == min(round(48 * (1 - rank1)), 12)
     assert page.locator("#errors img").count() == 3 * 12
+    assert page.evaluate("errors.getBoundingClientRect().right <= innerWidth")
+    assert (tmp_path / "r.html").stat().st_mode & 0o077 == 0
     assert "texture-1" in page.inner_text("#provenance")
 
 
@@ -84,7 +89,7 @@ def test_a_result_of_failures_alone_has_a_report(settings, tmp_path):
     scores = evaluate(store(table, settings), settings=settings).scores
     report(scores, tmp_path / "r.html", figures=tmp_path, figure_format="png", settings=settings)
     assert (tmp_path / "cmc.png").read_bytes().startswith(b"\x89PNG")
-    with pytest.raises(ShardError, match="--faces needs the output of align"):
+    with pytest.raises(ShardError, match="`faces` needs the output of align"):
         report(scores, tmp_path / "r.html", faces=True, settings=settings)
 
 
@@ -97,3 +102,58 @@ def test_a_checkpoints_attention_and_training_are_shown(stored, tmp_path):
     drawn = dict(re.findall(r'<figure id="(\w+)"><img src="[^,]+,([^"]+)"', page))
     assert "training" in drawn
     assert base64.b64decode(drawn["attention"]).count(b"<image") == 2  # The map and its scale.
+
+    chosen = stored["crops"].read()["id"][[7, 0]].tolist()
+    shown = {"faces": True, "figures": tmp_path, "settings": settings}
+    report(scores, tmp_path / "r.html", attend=chosen, **shown)
+    page = (tmp_path / "r.html").read_text()
+    figure = base64.b64decode(re.search(r'id="attention"><img src="[^,]+,([^"]+)"', page)[1])
+    assert re.findall(r"<!-- (\S+/\S+) -->", figure.decode()) == chosen
+    assert figure.count(b"<image") == 2 + 2 * 4  # Colour and depth, bare and under the map.
+    assert (tmp_path / "attention.pdf").stat().st_mode & 0o077 == 0
+    with pytest.raises(UsageError, match="has the id 'nobody'"):
+        report(scores, tmp_path / "r.html", attend=["nobody"], **shown)
+
+
+@pytest.mark.parametrize("form", ["pdf", "png"])
+def test_a_report_and_its_figures_replace_only_their_own_kind(settings, tmp_path, form):
+    runs = [
+        evaluate(store(people(4, 2, seed=n), settings), settings=settings).scores for n in (0, 1)
+    ]
+    options = {"figures": tmp_path, "figure_format": form, "settings": settings}
+    report(runs, tmp_path / "r.html", **options)
+    for name in ("r.html", f"roc.{form}"):
+        (tmp_path / name).write_text("mine")
+        with pytest.raises(UsageError, match=f"{name} is not a"):
+            report(runs, tmp_path / "r.html", **options)
+        assert (tmp_path / name).read_text() == "mine"
+        (tmp_path / name).unlink()
+
+
+def test_several_runs_share_one_table_and_one_figure_of_each_curve(settings, tmp_path, visit):
+    tables = [people(seed=seed, noise={"rgb": noise}) for noise in (2, 1) for seed in (0, 1)]
+    runs = [evaluate(store(table, settings), settings=settings).scores for table in tables]
+    report(runs, tmp_path / "r.html", names=["_poor", "_poor", "good", "good"], settings=settings)
+    page = visit(tmp_path / "r.html")
+    assert page.locator("tr:has(.best) th").all_inner_texts() == ["good"]
+    assert "±" in page.locator(".best").first.inner_text()
+    for name in ("cmc", "roc"):
+        figure = base64.b64decode(page.get_attribute(f"#{name} img", "src").partition(",")[2])
+        assert b"<!-- _poor -->" in figure and b"<!-- good -->" in figure
+
+
+def test_a_list_of_pairs_has_a_report(settings, tmp_path):
+    pairs = tmp_path / "pairs.csv"
+    pairs.write_text("a,b\ns000/0,s000/1\ns001/0,s001/1\ns000/0,s001/1\ns002/0,s001/1")
+    scores = evaluate(store(people(), settings), pairs=pairs, settings=settings).scores
+    report(scores, tmp_path / "r.html", settings=settings)
+    page = (tmp_path / "r.html").read_text()
+    assert re.findall(r'<figure id="(\w+)"', page) == ["roc", "det", "histograms"]
+    assert (page.count("one person"), page.count("two people")) == (2, 2)
+
+
+def test_tsne_keeps_neighbours_as_well_as_scikit_learn_does():
+    vectors = unit_vectors(people(10, 12)[embedding_column("depth")], "cosine")
+    theirs = TSNE(perplexity=24, init="random", random_state=0, method="exact")
+    reference = trustworthiness(vectors, theirs.fit_transform(vectors))
+    assert trustworthiness(vectors, tsne(vectors)) > reference - 0.02 > 0.8

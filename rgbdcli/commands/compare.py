@@ -28,7 +28,6 @@ def command(
     """Test whether systems differ on the same probes, over any number of runs."""
     from stages.results.compare import compare
     from stages.results.table_files import TableFile
-    from stages.results.text import comparison_lines
 
     settings = Settings(work=work, jobs=jobs)
     out = json_file and Output(json_file, JSON_KIND, overwrite=overwrite)
@@ -43,4 +42,4 @@ def command(
         file.write(comparison)
     if out:
         results.write_json(out, comparison)
-    context.obj.note(comparison_lines(comparison))
+    results.show(context.obj, comparison)

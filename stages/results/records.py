@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NotRequired, Required, TypedDict
+from typing import Any, NotRequired, Required, TypedDict, TypeGuard
 
 from stages.scoring.score_matrix import Outcomes
 
@@ -187,6 +187,11 @@ class Metrics:
             failed=channel["failed"],
             intervals={key: tuple(ends) for key, ends in channel.get("intervals", {}).items()},
         )
+
+
+def is_result(shown: Result | Comparison) -> TypeGuard[Result]:
+    """Whether it is the result of one run, and not a comparison."""
+    return "results" in shown
 
 
 def direction(key: str) -> int:

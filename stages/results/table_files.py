@@ -4,14 +4,14 @@ import csv
 import io
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TypeGuard, cast
+from typing import cast
 
 from stages.core.outputs import Output, OutputKind, starts_with
 from stages.core.words import printable
 from stages.errors import UsageError
 from stages.formats import escaping
 from stages.results import tables
-from stages.results.records import Comparison, Result
+from stages.results.records import Comparison, Result, is_result
 from stages.results.tables import Grid
 from stages.results.text import grid_lines
 
@@ -81,7 +81,7 @@ def as_csv(shown: Shown) -> str:
     """A row for each system, or each channel of each fold, part and condition; rates are 0 to 1."""
     rows = [
         {k: escaping.cell(printable(v)) if isinstance(v, str) else v for k, v in record.items()}
-        for record in (_records(shown) if _is_result(shown) else _systems(cast(Comparison, shown)))
+        for record in (_records(shown) if is_result(shown) else _systems(cast(Comparison, shown)))
     ]
     out = io.StringIO()
     writer = csv.DictWriter(out, list(rows[0]), lineterminator="\n")
@@ -93,12 +93,8 @@ def as_csv(shown: Shown) -> str:
 FORMATS = {".txt": as_text, ".csv": as_csv, ".md": as_markdown, ".tex": as_latex}
 
 
-def _is_result(shown: Shown) -> TypeGuard[Result]:
-    return "results" in shown
-
-
 def _content(shown: Shown) -> tuple[list[Grid], list[str]]:
-    if _is_result(shown):
+    if is_result(shown):
         return tables.grids(shown), tables.notes(shown)
     return tables.comparison_grids(cast(Comparison, shown)), []
 

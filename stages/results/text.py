@@ -1,10 +1,11 @@
 """Results and comparisons as lines of text: for a pipe, and for a terminal."""
 
 from collections.abc import Iterable, Sequence
+from typing import cast
 
 from stages.core.words import counted
 from stages.results import tables
-from stages.results.records import Comparison, Result
+from stages.results.records import Comparison, Result, is_result
 from stages.results.tables import Grid, label, percent, signed, span
 
 
@@ -19,6 +20,13 @@ def columns(rows: Sequence[Sequence[str]]) -> list[str]:
 def grid_lines(grids: Iterable[Grid], remarks: Iterable[str]) -> list[str]:
     """Tables under their titles, and then remarks."""
     return [*(line for one in grids for line in (one.title, *columns(one.rows), "")), *remarks]
+
+
+def lines_of(shown: Result | Comparison, on_terminal: bool) -> list[str]:
+    """What a command prints: a result in one table for a terminal, and in full for a pipe."""
+    if is_result(shown):
+        return terminal_lines(shown) if on_terminal else result_lines(shown)
+    return comparison_lines(cast(Comparison, shown))
 
 
 def result_lines(result: Result) -> list[str]:

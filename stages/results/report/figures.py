@@ -2,11 +2,11 @@
 
 import io
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import cycle
+from itertools import cycle, product
 from statistics import NormalDist
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import matplotlib
 import numpy as np
@@ -14,10 +14,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from stages.results.records import Result
+from stages.core.words import printable
+from stages.results.records import ChannelResult, Curves
+from stages.results.report.tsne import tsne as lay_out
+from stages.results.tables import label
 from stages.scoring.metrics import Roc
-from stages.scoring.score_matrix import FUSED, spaced
+from stages.scoring.score_matrix import FUSED
 
+if TYPE_CHECKING:
+    from stages.models.networks.inference import AttentionMaps
+
+CREATOR = "rgbd report"
 # Okabe and Ito's colours, which people with any common colour blindness can tell apart.
 _OWN_COLOURS = {"rgb": "#D55E00", "depth": "#0072B2", FUSED: "#111111"}
 _COLOURS = ("#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#D55E00", "#0072B2", "#777777")
@@ -31,14 +38,17 @@ _STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
     "grid.color": "#e6e6e6",
     "legend.frameon": False,
-    "figure.constrained_layout.use": True,
+    "legend.fontsize": 8,
+    # Fixed positions save measuring every label, which takes longer than drawing it.
+    "axes.titley": 1.0,
     "pdf.fonttype": 42,
     "svg.hashsalt": "rgbd",
 }
-_PANEL = (4.2, 3.1)
-_MAX_ACROSS = 3
-_MAX_CONDITIONS = 40
-_DET_TICKS = (1e-6, 1e-4, 0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95)
+_PANEL = (2.9, 2.2)  # With its margins, about a column of a two-column paper.
+_MAX_ACROSS, _MAX_INSIDE, _LEGEND_ROWS = 3, 5, 14
+_MAX_CONDITIONS, _MAX_NAME = 40, 32
+_LETTER = 0.075  # Inches, at the widest that is usual.
+_DET_TICKS = (1e-6, 0.001, 0.01, 0.1, 0.5, 0.9)
 _deviate = np.vectorize(NormalDist().inv_cdf, otypes=[float])
 
 
@@ -53,41 +63,22 @@ def styled() -> Iterator[None]:
 def render(figure: Figure, form: str) -> bytes:
     """A figure as an `svg`, `pdf` or `png` file."""
     out = io.BytesIO()
-    figure.savefig(out, format=form, dpi=200)
+    undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(form, {})
+    figure.savefig(out, format=form, dpi=300, metadata={"Creator": CREATOR, **undated})
     return out.getvalue()
 
 
-def cmc(result: Result) -> Figure:
-    """The share of probes whose subject is among the first k."""
-    figure, (axes,) = _panels(1)
-    for curve, style in _curves(result, "cmc"):
-        axes.plot(curve["rank"], np.multiply(curve["rate"], 100), **style)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    return _finished(figure, axes, "rank", "identified (%)")
-
-
-def roc(result: Result) -> Figure:
-    """True against false accepts, one to one."""
-    return _by_rate(result, "roc", ("far", "false accept rate"), ("tar", "true accept rate (%)"))
-
-
-def open_set(result: Result) -> Figure:
-    """People named rightly against strangers accepted, one to many."""
-    return _by_rate(result, "dir", ("fpir", "strangers accepted (FPIR)"), ("dir", "DIR (%)"))
-
-
-def det(result: Result) -> Figure:
-    """False rejects against false accepts, on normal-deviate scales."""
-    figure, (axes,) = _panels(1)
-    for curve, style in _curves(result, "roc"):
-        rates = np.array([curve["far"], np.subtract(1, curve["tar"])])
-        axes.plot(*_deviate(rates[:, ((rates > 0) & (rates < 1)).all(axis=0)]), **style)
-    for axis in (axes.xaxis, axes.yaxis):
-        low, high = axis.get_view_interval()
-        low, high = min(low, -2.4), max(high, 0.1)
-        ticks = [tick for tick in _DET_TICKS if low <= _deviate(tick) <= high]
-        axis.set_ticks(_deviate(ticks), map(_percent, ticks))
-    return _finished(figure, axes, "false accept rate", "false reject rate")
+def curves(named: Mapping[str, Curves]) -> Iterator[tuple[str, Figure]]:
+    """Each kind of curve that the data supports, with a line for each channel or system."""
+    first = next(iter(named.values()))
+    if first["cmc"]["rank"]:
+        yield "cmc", _cmc(named)
+    if first["roc"]["far"]:
+        axes = ("far", "false accept rate"), ("tar", "true accept rate (%)")
+        yield from (("roc", _by_rate(named, "roc", *axes)), ("det", _det(named)))
+    if first["dir"]["fpir"]:
+        axes = ("fpir", "strangers accepted (FPIR)"), ("dir", "members named (DIR, %)")
+        yield "open-set", _by_rate(named, "dir", *axes)
 
 
 def histograms(rocs: Mapping[str, Roc]) -> Figure:
@@ -104,65 +95,78 @@ def histograms(rocs: Mapping[str, Roc]) -> Figure:
             counts = np.histogram(scores, edges, weights=share)[0]
             shares = 100 * counts / max(counts.sum(), 1)
             axes.stairs(shares, edges, fill=True, alpha=0.6, color=colour, label=kind)
-        axes.set(title=name, xlabel="score", ylabel="share of their kind (%)")
+        axes.set(title=_short(name), xlabel="score", ylabel="share of their kind (%)")
         axes.xaxis.set_major_locator(MaxNLocator(4))
-    panels[0].legend()
+    panels[0].legend(loc="upper right")
     return figure
 
 
-def conditions(groups: Mapping[str, Result]) -> Figure:
-    """Rank-1 with its interval, for each condition and channel."""
+def conditions(groups: Mapping[str, Mapping[str, ChannelResult]], key: str) -> Figure:
+    """One rate with its interval, for each condition and channel."""
     names = list(groups)[:_MAX_CONDITIONS]
-    styles = _styles(groups[names[0]])
-    figure = Figure((7, 1 + len(names) * (0.12 + 0.09 * len(styles))))
-    axes = figure.subplots()
+    styles, shown = _styles(groups[names[0]]), [_short(name) for name in names]
+    height = len(names) * (0.12 + 0.09 * len(styles))
+    margins = (0.25 + _LETTER * max(map(len, shown)), 0.5, _legend_room(styles), 0.1)
+    figure, (axes,) = _panels(1, (4.5, max(height, 0.2 * len(styles))), margins)
     for number, (channel, style) in enumerate(styles.items()):
         metrics = [groups[name][channel] for name in names]
-        rates = np.array([one["rank1"] for one in metrics], float)
-        bounds = [one.get("intervals", {}).get("rank1", (np.nan, np.nan)) for one in metrics]
+        rates = np.array([one[key] for one in metrics], float)
+        bounds = [one.get("intervals", {}).get(key, (np.nan, np.nan)) for one in metrics]
         at = np.arange(len(names)) + 0.7 * ((number + 0.5) / len(styles) - 0.5)
         axes.hlines(at, *100 * np.transpose(bounds), color=style["color"], alpha=0.45)
-        axes.plot(100 * rates, at, "o", color=style["color"], label=channel, markersize=4)
-    axes.set_yticks(range(len(names)), [name[:40] for name in names])
-    axes.set(xlabel="rank-1 (%), with its 95% interval", ylim=(len(names) - 0.5, -0.5))
+        axes.plot(100 * rates, at, "o", color=style["color"], markersize=4)
+    axes.set_yticks(range(len(names)), shown)
+    axes.set(xlabel=f"{label(key)} (%)", ylim=(len(names) - 0.5, -0.5))
     axes.grid(axis="y", visible=False)
-    figure.legend(loc="outside upper center", ncols=min(len(styles), 6))
+    _legend_beside(figure, axes.lines, styles)
     return figure
 
 
 def tsne(embeddings: Mapping[str, np.ndarray], subjects: np.ndarray) -> Figure:
-    """Each channel's unit vectors in the plane, with a colour for each subject."""
-    from sklearn.manifold import TSNE
-
-    figure, panels = _panels(len(embeddings))
-    owners = np.unique(subjects, return_inverse=True)[1]
-    for axes, (name, vectors) in zip(panels, embeddings.items(), strict=False):
+    """Each channel's unit vectors in the plane, with a colour and a shape for each subject."""
+    names = np.unique(subjects).tolist()
+    figure, panels = _panels(
+        len(embeddings), (2.5, 2.5), (0.1, 0.1, 0.05, 0.3), _legend_room(names)
+    )
+    for axes, (channel, vectors) in zip(panels, embeddings.items(), strict=True):
         known = ~np.isnan(vectors[:, 0])
-        perplexity = min(30, (known.sum() - 1) / 5)
-        model = TSNE(perplexity=perplexity, init="random", random_state=0, method="exact")
-        points = model.fit_transform(vectors[known])
-        axes.scatter(
-            points[:, 0], points[:, 1], c=owners[known], cmap="tab10", vmin=0, vmax=9, s=16
-        )
-        axes.set(title=name, xticks=[], yticks=[])
+        points = lay_out(vectors[known])
+        for name, colour, marker in zip(names, cycle(_COLOURS), cycle("os^DvPX<>*")):
+            own = points[subjects[known] == name]
+            axes.plot(*own.T, linestyle="", marker=marker, color=colour, markersize=4)
+        axes.set(title=_short(channel), xticks=[], yticks=[])
+        axes.spines[:].set(visible=True, color="#bbbbbb")
+    _legend_beside(figure, panels[0].lines, names)
     return figure
 
 
-def attention(weights: np.ndarray, faces: np.ndarray | None) -> Figure:
-    """The mean of the attention maps and, if given faces, a few maps over theirs."""
-    shown = [] if faces is None else [(faces[n], weights[n]) for n in spaced(len(faces), 5)]
-    figure = Figure((1.9 * (len(shown) + 1) + 0.8, 2.2))
-    mean, *panels = figure.subplots(1, len(shown) + 1, squeeze=False)[0]
-    picture = mean.imshow(weights.mean(axis=0), cmap="inferno", interpolation="bilinear")
-    figure.colorbar(picture, ax=mean, shrink=0.7)
-    mean.set_title(f"mean of {len(weights)}")
-    for axes, (face, weight) in zip(panels, shown, strict=True):
-        axes.imshow(face, extent=(0, 1, 0, 1))
-        axes.imshow(
-            weight, cmap="inferno", alpha=0.5, extent=(0, 1, 0, 1), interpolation="bilinear"
-        )
-    for axes in (mean, *panels):
-        axes.set_axis_off()
+def attention(maps: "AttentionMaps", shown: Mapping[int, str]) -> Figure:
+    """The mean of the attention maps and, for the faces shown, theirs over colour and depth."""
+    side, gap, bar = 1.3, 0.06, 0.75
+    rows = ("colour", "with attention", "depth", "with attention") if shown else ("",)
+    size = (0.3 + (len(shown) + 1) * (side + gap) + bar, 0.3 + len(rows) * (side + gap))
+    figure = Figure(size)
+
+    def cell(row: float, column: int, width: float = side) -> Axes:
+        left, bottom = 0.3 + column * (side + gap), size[1] - 0.3 - side - row * (side + gap)
+        return figure.add_axes((left / size[0], bottom / size[1], width / size[0], side / size[1]))
+
+    limits = {"vmin": maps.weights.min(), "vmax": maps.weights.max()}
+    heat: dict[str, Any] = {"cmap": "inferno", "interpolation": "bilinear", **limits}
+    panels = []
+    for (column, (face, name)), (row, title) in product(enumerate(shown.items()), enumerate(rows)):
+        panels.append(axes := cell(row, column))
+        axes.imshow((maps.rgb, maps.depth)[row // 2][face], cmap="gray", extent=(0, 1, 0, 1))
+        if row % 2:
+            axes.imshow(maps.weights[face], alpha=0.55, extent=(0, 1, 0, 1), **heat)
+        axes.set_title("" if row else _short(name, 20), fontsize=8)
+        axes.set_ylabel("" if column else title)
+    panels.append(mean := cell((len(rows) - 1) / 2, len(shown)))
+    picture = mean.imshow(maps.weights.mean(axis=0), **heat)
+    mean.set_title(f"mean of {len(maps.weights)}", fontsize=8)
+    figure.colorbar(picture, cell((len(rows) - 1) / 2, len(shown) + 1, 0.1))
+    for axes in panels:
+        axes.set(xticks=[], yticks=[], frame_on=False)
     return figure
 
 
@@ -171,57 +175,119 @@ def training(curves: Mapping[str, Sequence[Mapping[str, float]]]) -> Figure:
     figure, panels = _panels(2)
     for axes, measure in zip(panels, ("loss", "accuracy"), strict=True):
         for (name, curve), colour in zip(curves.items(), cycle(_COLOURS)):
-            for prefix, line, label in (
+            for prefix, line, shown in (
                 ("", "-", name),
                 ("validation_", "--", f"{name}, held out"),
             ):
                 if points := [
                     (p["epoch"], p[prefix + measure]) for p in curve if prefix + measure in p
                 ]:
-                    axes.plot(*np.transpose(points), line, color=colour, label=label, marker=".")
+                    axes.plot(*np.transpose(points), line, color=colour, label=shown, marker=".")
         axes.set(xlabel="epoch", ylabel=measure)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     panels[0].legend()
     return figure
 
 
-def _panels(count: int) -> tuple[Figure, list[Axes]]:
+def _panels(
+    count: int,
+    size: tuple[float, float] = _PANEL,
+    margins: tuple[float, float, float, float] = (0.65, 0.5, 0.2, 0.3),
+    beside: float = 0,
+) -> tuple[Figure, list[Axes]]:
+    """Axes of a size in inches, each with margins left, below, right and above."""
+    left, below, right, above = margins
     across, down = min(count, _MAX_ACROSS), -(-count // _MAX_ACROSS)
-    figure = Figure((_PANEL[0] * across * (0.8 if across > 2 else 1), _PANEL[1] * down))
-    return figure, [figure.add_subplot(down, across, n + 1) for n in range(count)]
+    cell = np.add(size, (left + right, below + above))
+    whole = cell * (across, down) + (beside, 0)
+    figure, panels = Figure(tuple(whole)), []
+    for number in range(count):
+        corner = cell * (number % across, down - 1 - number // across) + (left, below)
+        panels.append(axes := figure.add_axes((*corner / whole, *size / whole)))
+        axes.xaxis.set_label_coords(0.5, -0.28 / size[1])
+        axes.yaxis.set_label_coords(-(left - 0.2) / size[0], 0.5)
+    return figure, panels
 
 
-def _styles(channels: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-    """`fused` is dashed, since it often lies on top of another channel."""
-    spare = cycle(_COLOURS)
-    return {
-        name: {
-            "label": name,
-            "color": _OWN_COLOURS.get(name) or next(spare),
-            "linestyle": "--" if name == FUSED else "-",
-        }
-        for name in channels
-    }
+def _styles(names: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """`fused` is dashed, since it often lies on top of another channel. No two look alike."""
+    names = list(names)
+    taken = {_OWN_COLOURS.get(name) for name in names}
+    colours = [colour for colour in _COLOURS if colour not in taken]
+    spare = zip(cycle(colours), cycle(("-", "-.", ":", (0, (6, 2)))))
+    styles = {}
+    for name in names:
+        own = _OWN_COLOURS.get(name), "--" if name == FUSED else "-"
+        colour, line = own if own[0] else next(spare)
+        styles[name] = {"color": colour, "linestyle": line}
+    return styles
 
 
-def _curves(result: Result, kind: str) -> Iterator[tuple[dict[str, list], dict[str, Any]]]:
-    for name, style in _styles(result["results"]).items():
-        yield result["results"][name]["curves"][kind], style
+def _cmc(named: Mapping[str, Curves]) -> Figure:
+    figure, axes = _lines(named, "rank", "identified (%)")
+    for name, style in _styles(named).items():
+        curve = named[name]["cmc"]
+        axes.plot(curve["rank"], np.multiply(curve["rate"], 100), **style)
+    axes.xaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10]))
+    return _with_legend(figure, named, "lower right")
 
 
-def _by_rate(result: Result, kind: str, across: tuple[str, str], up: tuple[str, str]) -> Figure:
-    figure, (axes,) = _panels(1)
-    for curve, style in _curves(result, kind):
+def _det(named: Mapping[str, Curves]) -> Figure:
+    """False rejects against false accepts, on normal-deviate scales."""
+    figure, axes = _lines(named, "false accept rate", "false reject rate")
+    for name, style in _styles(named).items():
+        rates = np.array([named[name]["roc"]["far"], np.subtract(1, named[name]["roc"]["tar"])])
+        axes.plot(*_deviate(rates[:, ((rates > 0) & (rates < 1)).all(axis=0)]), **style)
+    for axis in (axes.xaxis, axes.yaxis):
+        low, high = axis.get_view_interval()
+        low, high = min(low, -2.4), max(high, 0.1)
+        ticks = [tick for tick in _DET_TICKS if low <= _deviate(tick) <= high]
+        axis.set_ticks(_deviate(ticks), map(_percent, ticks))
+    return _with_legend(figure, named, "lower left")
+
+
+def _by_rate(
+    named: Mapping[str, Curves], kind: str, across: tuple[str, str], up: tuple[str, str]
+) -> Figure:
+    figure, axes = _lines(named, across[1], up[1])
+    for name, style in _styles(named).items():
+        curve = named[name][kind]
         axes.semilogx(curve[across[0]], np.multiply(curve[up[0]], 100), **style)
     axes.xaxis.set_major_formatter(lambda rate, _: _percent(rate))
     axes.xaxis.set_minor_locator(NullLocator())
-    return _finished(figure, axes, across[1], up[1])
+    return _with_legend(figure, named, "lower right")
 
 
-def _finished(figure: Figure, axes: Axes, across: str, up: str) -> Figure:
+def _lines(names: Collection[str], across: str, up: str) -> tuple[Figure, Axes]:
+    beside = _legend_room(names) if len(names) > _MAX_INSIDE else 0
+    figure, (axes,) = _panels(1, margins=(0.65, 0.5, 0.2, 0.1), beside=beside)
     axes.set(xlabel=across, ylabel=up)
-    axes.legend()
+    return figure, axes
+
+
+def _with_legend(figure: Figure, names: Collection[str], corner: Any) -> Figure:
+    (axes,) = figure.axes
+    if len(names) > _MAX_INSIDE:
+        _legend_beside(figure, axes.lines, names)
+    else:
+        axes.legend(axes.lines, map(_short, names), loc=corner)
     return figure
+
+
+def _legend_beside(figure: Figure, lines: Iterable[Any], names: Collection[str]) -> None:
+    columns = -(-len(names) // _LEGEND_ROWS)
+    figure.legend([*lines], [*map(_short, names)], loc="center right", ncols=columns)
+
+
+def _legend_room(names: Collection[str]) -> float:
+    widest = max(len(_short(name)) for name in names)
+    return -(-len(names) // _LEGEND_ROWS) * (0.6 + _LETTER * widest)
+
+
+def _short(name: str, most: int = _MAX_NAME) -> str:
+    """The end of a long name, which is the part that differs among paths."""
+    name = printable(name)
+    return name if len(name) <= most else f"…{name[1 - most :]}"
 
 
 def _percent(rate: float) -> str:

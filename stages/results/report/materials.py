@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
 from stages.core.table import Row, Table, concatenate, rows_of, take
-from stages.errors import ShardError
-from stages.results.report.mistakes import Mistake
+from stages.errors import ShardError, UsageError
 from stages.results.report.sheet import depth_picture
 from stages.results.score_sets import Evaluation
 from stages.scoring.correlation import unit_vectors
@@ -16,6 +17,9 @@ from stages.scoring.score_matrix import positions, spaced
 from stages.shards.columns import crop_from_row, embeddings_in
 from stages.shards.file import Shard
 from stages.shards.lineage import ancestors, companions, originals
+
+if TYPE_CHECKING:
+    from stages.models.networks.inference import AttentionMaps
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +35,7 @@ class Materials:
     """
 
     def __init__(self, evaluation: Evaluation) -> None:
-        self._trials, self._score = evaluation.matrices, evaluation.result.get("score", "cosine")
+        self._matrices, self._score = evaluation.matrices, evaluation.result.get("score", "cosine")
         found = ancestors(evaluation.scores.shards, "embeddings")
         self._embeddings = [one for one in found if one.path.parent == found[0].path.parent]
         self._checkpoints = companions(found[0]) if found else []
@@ -42,15 +46,12 @@ class Materials:
 
     def some_embeddings(self) -> tuple[dict[str, np.ndarray], np.ndarray]:
         """Each channel's unit vectors of a few subjects' probes, and those subjects."""
-        probes = self._trials[0].probes
-        few = np.isin(probes["subject"], np.unique(probes["subject"])[:_TSNE_SUBJECTS])
-        ids = probes["id"][few][spaced(few.sum(), _TSNE_POINTS)]
-        if not (rows := _rows(self._embeddings, ids.tolist())):
+        if not (rows := _rows(self._embeddings, self._some_probes(_TSNE_POINTS, _TSNE_SUBJECTS))):
             return {}, np.empty(0)
         classifiers = self._embeddings[0].header.history[-1].options.get("classes", ())
         channels = {
             name: unit_vectors(vectors, self._score)
-            for name, vectors in embeddings_in(rows, self._trials[0].facts["fold"])[0].items()
+            for name, vectors in embeddings_in(rows, self._matrices[0].facts["fold"])[0].items()
             if name not in classifiers
         }
         if channels.keys() == {"rgb", "depth"}:
@@ -58,20 +59,22 @@ class Materials:
         enough = {n: v for n, v in channels.items() if (~np.isnan(v[:, 0])).sum() >= _LEAST_POINTS}
         return enough, rows["subject"]
 
-    def pictures(self, mistakes: Sequence[Mistake]) -> tuple[dict[str, bytes], dict[str, bytes]]:
-        """PNG pairs of colour and depth: of each probe by id, and of each subject as enrolled."""
-        people = {name for one in mistakes for name in (one.subject, one.mistaken)}
-        enrolled: dict[str, str] = {}
-        for matrix in reversed(self._trials):
-            if matrix.portraits is not None:
-                pairs = zip(matrix.subjects.tolist(), matrix.portraits.tolist(), strict=True)
-                enrolled |= {name: capture for name, capture in pairs if name in people}
-        crops = self._crops()
-        if not crops:
-            raise ShardError("--faces needs the output of align, which is not in the work folder")
-        rows = _rows(crops, {*enrolled.values(), *(one.id for one in mistakes)})
-        drawn = {str(row["id"]): _pair(row) for row in rows_of(rows)}
-        return drawn, {name: drawn[one] for name, one in enrolled.items() if one in drawn}
+    def portraits(self) -> dict[str, str]:
+        """The id of one gallery capture of each subject."""
+        return {
+            name: capture
+            for matrix in reversed(self._matrices)
+            if matrix.portraits is not None
+            for name, capture in zip(
+                matrix.subjects.tolist(), matrix.portraits.tolist(), strict=True
+            )
+        }
+
+    def pictures(self, ids: Collection[str]) -> dict[str, bytes]:
+        """A PNG of each capture's colour beside its depth."""
+        if not self._crops:
+            raise ShardError("`faces` needs the output of align, which is not in the work folder")
+        return {str(row["id"]): _pair(row) for row in rows_of(_rows(self._crops, ids))}
 
     def training_curves(self) -> dict[str, list[dict[str, float]]]:
         """Each checkpoint's figures by epoch."""
@@ -85,18 +88,32 @@ class Materials:
             if one.curve
         }
 
-    def attention(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """Some probes' faces and the first checkpoint's attention on them, if it has any."""
-        if not self._checkpoints:
-            return None
-        ids = self._trials[0].probes["id"]
-        rows = rows_of(_rows(self._crops(), ids[spaced(len(ids), _ATTENDED)].tolist()))
-        if not (crops := [crop_from_row(r) for r in rows if not r["rgb_error"] + r["depth_error"]]):
-            return None
-        from stages.models.networks.inference import attention_maps
+    def attention(self, chosen: Sequence[str]) -> "tuple[AttentionMaps, list[str]] | None":
+        """The first checkpoint's attention, if it has any, on these captures or on some probes.
 
-        return attention_maps(self._checkpoints[0], crops)
+        Returns the maps, and the id of each one's capture.
+        """
+        maps, ids = None, list(chosen) or self._some_probes(_ATTENDED)
+        rows = rows_of(_rows(self._crops, ids)) if self._checkpoints else []
+        usable = {str(row["id"]): row for row in rows if not row["rgb_error"] + row["depth_error"]}
+        if rows and (found := [name for name in ids if name in usable]):
+            from stages.models.networks.inference import attention_maps
 
+            maps = attention_maps(self._checkpoints[0], [crop_from_row(usable[n]) for n in found])
+        if self._checkpoints and (absent := [name for name in chosen if name not in usable]):
+            raise UsageError(f"`attend`: no capture with colour and depth has the id {absent[0]!r}")
+        if chosen and maps is None:
+            raise UsageError("`attend` needs the scores of a checkpoint with spatial attention")
+        return None if maps is None else (maps, found)
+
+    def _some_probes(self, most: int, subjects: int | None = None) -> list[str]:
+        """The ids of distinct probes spread over the first test, or over its first subjects."""
+        probes = self._matrices[0].probes
+        few = np.isin(probes["subject"], np.unique(probes["subject"])[:subjects])
+        ids = np.unique(probes.get("probe", probes["id"])[few])
+        return ids[spaced(len(ids), most)].tolist()
+
+    @cached_property
     def _crops(self) -> list[Shard]:
         return ancestors(self._embeddings, "crops") if self._embeddings else []
 
@@ -114,7 +131,10 @@ def _rows(shards: Sequence[Shard], ids: Collection[str]) -> Table:
 def _pair(row: Row) -> bytes:
     crop = crop_from_row(row)
     pair = np.zeros((_SIDE, 2 * _SIDE, 3), np.uint8)
-    images = (crop.rgb, None if crop.depth is None else depth_picture(crop.depth))
+    images = (
+        crop.ir if crop.rgb is None else crop.rgb,
+        None if crop.depth is None else depth_picture(crop.depth),
+    )
     for half, image in zip(np.hsplit(pair, 2), images, strict=True):
         if image is not None:
             half[:] = cv2.resize(image, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)

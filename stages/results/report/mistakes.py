@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from stages.scoring.pairs import PairEstimator
 from stages.scoring.score_matrix import ScoreMatrix
 from stages.scoring.tally import Tally
 
@@ -24,6 +25,34 @@ class Mistake:
     genuine: float | None
     mistaken: str | None
     rival: float | None
+
+
+@dataclass(frozen=True)
+class HardPair:
+    """A listed pair with a low genuine or a high impostor score, which is None if it failed."""
+
+    probe: str
+    reference: str
+    same: bool
+    score: float | None
+    right: bool
+
+
+def hardest_pairs(matrix: ScoreMatrix, estimator: PairEstimator, count: int) -> list[HardPair]:
+    """Half of them are genuine pairs, and half impostors."""
+    pairs, scores = matrix.probes, estimator.scores
+    rising = np.argsort(scores, kind="stable")
+    same = pairs["same"][rising]
+    return [
+        HardPair(
+            str(pairs["probe"][row]),
+            str(pairs["reference"][row]),
+            bool(pairs["same"][row]),
+            _known(scores[row]),
+            bool(estimator.right[row]),
+        )
+        for row in (*rising[same][: count // 2], *rising[~same][::-1][: count // 2])
+    ]
 
 
 def worst_mistakes(

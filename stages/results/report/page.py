@@ -1,109 +1,191 @@
-"""`report`: a score set becomes one self-contained HTML file."""
+"""`report`: one score set, or several side by side, become one self-contained HTML file."""
 
 import base64
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, get_args
 
 import jinja2
 from matplotlib.figure import Figure
 
-from stages.core.files import replacing
-from stages.errors import UsageError
+from stages.core.outputs import Output, OutputKind, starts_with
+from stages.core.words import printable
+from stages.errors import UsageError, require_choice
 from stages.results import tables
-from stages.results.records import Result
+from stages.results.compare import compare_runs
+from stages.results.records import Comparison, Result
 from stages.results.report import figures as draw
 from stages.results.report.materials import Materials
-from stages.results.report.mistakes import worst_mistakes
+from stages.results.report.mistakes import hardest_pairs, worst_mistakes
+from stages.results.runs import Named, Run, load_runs
 from stages.results.score_sets import Evaluation, measure
-from stages.results.sources import score_sets
+from stages.scoring.choices import FigureFormat
+from stages.scoring.pairs import PairEstimator
+from stages.scoring.score_matrix import spaced
 from stages.settings import Settings
+from stages.shards.sets import ShardSet
 from stages.shards.stream import Source
 
-MISTAKES = 12
+MISTAKES, SHOWN_FACES, MAX_ATTENDED = 12, 5, 12
+_IS_PAGE = starts_with(rb'<!DOCTYPE html>.*<p class="quiet">This report (shows|holds no)')
+
+
+@dataclass(frozen=True)
+class Report:
+    """The score sets in a report, and the result of one run or the comparison of several."""
+
+    scores: list[ShardSet]
+    result: Result | Comparison
 
 
 def report(
-    scores: Source,
+    scores: Source | Sequence[Source | Named],
     out: Path | str = "report.html",
     *,
+    channels: Sequence[str] = (),
+    names: Sequence[str] = (),
     faces: bool = False,
+    attend: Sequence[str] = (),
     figures: Path | str | None = None,
-    figure_format: Literal["pdf", "png"] = "pdf",
+    figure_format: FigureFormat = "pdf",
+    overwrite: bool = False,
     settings: Settings | None = None,
-) -> Evaluation:
-    """Write the report, and return the evaluation that it shows.
+) -> Report:
+    """Write the report.
 
     Args:
-        scores: A score set, the result that names one, or bob's score file.
+        scores: A score set, the result that names one, or bob's score file; or a list of them.
         out: The HTML file.
+        channels: As for `compare`, and so is `names`.
         faces: Show the worst errors, and attention, on people's pictures.
+        attend: With `faces`, the ids of the captures to show attention on.
         figures: A folder in which to write each figure too.
     """
-    settings, out = settings or Settings(), Path(out)
-    if out.suffix.lower() not in (".html", ".htm"):
+    settings = settings or Settings()
+    require_choice("figure_format", figure_format, get_args(FigureFormat))
+    if Path(out).suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"the report's name must end in .html, and is {out}")
-    evaluation = measure(score_sets(scores, settings)[0], settings)
-    result, materials = evaluation.result, Materials(evaluation)
-    tallies = [estimators[result["main"]].tally for estimators in evaluation.estimators]
-    mistakes = worst_mistakes(evaluation.matrices, tallies, MISTAKES)
-    probes, subjects = materials.pictures(mistakes) if faces else ({}, {})
+    if attend and not (faces and len(attend) <= MAX_ATTENDED):
+        raise UsageError(f"`attend` goes with `faces`, and takes up to {MAX_ATTENDED} ids")
+    page = Output(out, OutputKind("a report", _IS_PAGE, private=faces), overwrite=overwrite)
+    sources: Any = scores if isinstance(scores, list | tuple) else [scores]
+    runs = load_runs(sources, channels, settings)
 
-    drawn = {}
     with draw.styled():
-        for name, figure in _figures(evaluation, materials, faces):
-            drawn[name] = _uri("image/svg+xml", draw.render(figure, "svg"))
-            if figures:
-                _write(
-                    Path(figures) / f"{name}.{figure_format}", draw.render(figure, figure_format)
-                )
-    grids = tables.grids(result)
+        if len(runs) > 1:
+            if faces:
+                raise UsageError("`faces` shows the errors of one run, and this is a comparison")
+            comparison = compare_runs(runs, names, settings)
+            made = Report([run.scores for run in runs], comparison)
+            content = _side_by_side(comparison, runs)
+            drawn = dict(draw.curves({one["name"]: one["curves"] for one in comparison["systems"]}))
+        else:
+            (run,) = runs
+            evaluation = measure(run.scores, settings, loaded=(run.matrices, run.info))
+            made, materials = Report([run.scores], evaluation.result), Materials(evaluation)
+            content = _one_run(evaluation, run.channel, materials, faces)
+            drawn = dict(_figures(evaluation, materials, faces, attend))
+        if figures:
+            _write_figures(drawn, Path(figures), figure_format, faces, overwrite)
+        svg = {name: _uri("image/svg+xml", draw.render(one, "svg")) for name, one in drawn.items()}
+    page.write(_template().render(content, faces=faces, figures=svg))
+    return made
+
+
+def _side_by_side(comparison: Comparison, runs: Sequence[Run]) -> dict[str, Any]:
+    provenance = []
+    for run in runs:
+        history = [asdict(step) for step in run.scores.history]
+        origin = {**run.info, "dataset": run.scores.dataset, "provenance": history}
+        provenance.append((f"{run.label}, channel {run.channel}", [*_provenance(origin)]))
+    return {
+        "title": _title(runs[0].scores.dataset, comparison["protocol"]),
+        "marks": tables.warnings_of(comparison),
+        "summary": tables.comparison_grids(comparison),
+        "notes": [
+            f"{one['name']} is the mean of {', '.join(one['runs'])}"
+            for one in comparison["systems"]
+            if len(one["runs"]) > 1
+        ],
+        "runs": provenance,
+    }
+
+
+def _one_run(
+    evaluation: Evaluation, channel: str, materials: Materials, faces: bool
+) -> dict[str, Any]:
+    result, grids = evaluation.result, tables.grids(evaluation.result)
     summaries = len(grids) - len(tables.breakdowns(result))
-    dataset = result["dataset"]
-    page = _template().render(
-        title=f"{Path(dataset.get('root', '')).name or 'Scores'}, protocol {result['protocol']}",
-        result=result,
-        faces=faces,
-        several=len(evaluation.matrices) > 1,
-        marks=tables.warnings_of(result),
-        notes=list(tables.notes(result)),
-        summary=grids[:summaries],
-        breakdowns=grids[summaries:],
-        published=_published(result),
-        figures=drawn,
-        mistakes=mistakes,
-        probe_pictures={name: _uri("image/png", png) for name, png in probes.items()},
-        subject_pictures={name: _uri("image/png", png) for name, png in subjects.items()},
-        provenance=_provenance(result),
-    )
-    _write(out, page.encode(errors="replace"))
-    return evaluation
+    content: dict[str, Any] = {"portraits": materials.portraits()}
+    estimators = [each[channel] for each in evaluation.estimators]
+    if isinstance(estimators[0], PairEstimator):
+        content["pairs"] = pairs = hardest_pairs(evaluation.matrices[0], estimators[0], MISTAKES)
+        shown = {name for one in pairs for name in (one.probe, one.reference)}
+    else:
+        tallies = [estimator.tally for estimator in estimators]
+        content["mistakes"] = mistakes = worst_mistakes(evaluation.matrices, tallies, MISTAKES)
+        people = {name for one in mistakes for name in (one.subject, one.mistaken)}
+        shown = {one.id for one in mistakes}
+        shown |= {capture for name, capture in content["portraits"].items() if name in people}
+    pictures = materials.pictures(shown) if faces else {}
+    measured = _pairs(result["measures"] | {"scores": result["scores"]})
+    return content | {
+        "title": _title(result["dataset"], result["protocol"]),
+        "result": result,
+        "channel": channel,
+        "several": len(evaluation.matrices) > 1,
+        "marks": tables.warnings_of(result),
+        "notes": [*tables.decisions_note(result), *tables.notes(result)],
+        "summary": grids[:summaries],
+        "breakdowns": grids[summaries:],
+        "published": _published(result),
+        "pictures": {name: _uri("image/png", png) for name, png in pictures.items()},
+        "provenance": [*_provenance(result), (f"report, rgbd {version('rgbd')}", measured)],
+    }
 
 
 def _figures(
-    evaluation: Evaluation, materials: Materials, faces: bool
+    evaluation: Evaluation, materials: Materials, faces: bool, attend: Sequence[str]
 ) -> Iterator[tuple[str, Figure]]:
     result = evaluation.result
-    curves = result["results"][result["main"]]["curves"]
-    yield "cmc", draw.cmc(result)
-    if curves["roc"]["far"]:
-        yield from (("roc", draw.roc(result)), ("det", draw.det(result)))
-    if curves["dir"]["fpir"]:
-        yield "open-set", draw.open_set(result)
-    rocs = {
-        name: estimator.tally.verification() for name, estimator in evaluation.estimators[0].items()
-    }
+    if attended := materials.attention(attend):
+        maps, ids = attended
+        shown = spaced(len(ids), len(attend) or SHOWN_FACES).tolist() if faces else []
+        yield "attention", draw.attention(maps, {number: ids[number] for number in shown})
+    yield from draw.curves({name: one["curves"] for name, one in result["results"].items()})
+    rocs = {name: one.tally.verification() for name, one in evaluation.estimators[0].items()}
     yield "histograms", draw.histograms(rocs)
     if conditions := tables.breakdowns(result).get("condition"):
-        yield "conditions", draw.conditions(conditions)
+        lead = tables.lead_rate(result["results"][result["main"]])
+        yield "conditions", draw.conditions(conditions, lead)
     embeddings, subjects = materials.some_embeddings()
     if embeddings:
         yield "tsne", draw.tsne(embeddings, subjects)
-    if maps := materials.attention():
-        yield "attention", draw.attention(maps[1], maps[0] if faces else None)
     if training := materials.training_curves():
         yield "training", draw.training(training)
+
+
+def _write_figures(
+    drawn: Mapping[str, Figure], folder: Path, form: str, faces: bool, overwrite: bool
+) -> None:
+    """None is written unless all may be."""
+    files = {}
+    for name in drawn:
+        kind = OutputKind("a figure", _is_figure, private=faces and name == "attention")
+        files[name] = Output(folder / f"{name}.{form}", kind, overwrite=overwrite)
+    for name, file in files.items():
+        file.write(draw.render(drawn[name], form))
+
+
+def _is_figure(path: Path) -> bool:
+    return bool(re.search(rb"Creator( \(|\0)" + draw.CREATOR.encode(), path.read_bytes()))
+
+
+def _title(dataset: Mapping[str, Any], protocol: str) -> str:
+    return f"{Path(dataset.get('root', '')).name or 'Scores'}, protocol {protocol}"
 
 
 def _published(result: Result) -> list[tuple[dict[str, Any], float | None]]:
@@ -118,7 +200,7 @@ def _published(result: Result) -> list[tuple[dict[str, Any], float | None]]:
     ]
 
 
-def _provenance(result: Result) -> Iterator[tuple[str, list[str]]]:
+def _provenance(result: Mapping[str, Any]) -> Iterator[tuple[str, list[str]]]:
     last = result["provenance"][-1:] if "systems" in result else []
     for number, system in enumerate(result.get("systems", [result]), 1):
         prefix = f"system {number}, " if last else ""
@@ -129,10 +211,6 @@ def _provenance(result: Result) -> Iterator[tuple[str, list[str]]]:
             yield f"{prefix}{step['stage']}, version {step['version']}", _pairs(details)
     for step in last:
         yield f"{step['stage']}, version {step['version']}", _pairs(step["options"])
-    yield (
-        f"report, rgbd {version('rgbd')}",
-        _pairs(result["measures"] | {"scores": result["scores"]}),
-    )
 
 
 def _pairs(values: dict[str, Any]) -> list[str]:
@@ -147,7 +225,10 @@ def _plain(value: Any) -> str:
 
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("stages.results.report", ""), autoescape=True, trim_blocks=True
+        loader=jinja2.PackageLoader("stages.results.report", ""),
+        autoescape=True,
+        trim_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.filters["percent"] = tables.percent
     return environment.get_template("page.html")
@@ -155,9 +236,3 @@ def _template() -> jinja2.Template:
 
 def _uri(kind: str, content: bytes) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
-
-
-def _write(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as partial:
-        partial.write_bytes(content)
