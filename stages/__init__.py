@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from stages.recogniser import Recogniser
     from stages.settings import Settings
     from stages.training.dataset import CropDataset
+    from stages.watch import Watcher
 
 __all__ = [
     "CropDataset",
@@ -28,6 +29,7 @@ __all__ = [
     "RgbdError",
     "Sensor",
     "Settings",
+    "Watcher",
     "evaluate_captures",
 ]
 _MODULES = {
@@ -37,6 +39,7 @@ _MODULES = {
     "RgbdError": "errors",
     "Sensor": "datasets.capture",
     "Settings": "settings",
+    "Watcher": "watch",
     "evaluate_captures": "pipeline",
 }
 
