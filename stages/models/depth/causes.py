@@ -18,6 +18,7 @@ EYES_APART_MM, EYES_TO_MOUTH_MM = 62.0, 71.0
 USUAL_SIZE, SIZE_TOLERANCE = 1.25, 1.5
 """Within these factors of the average head are most adults, and children or rough landmarks."""
 NEAREST_MM, FARTHEST_MM = 100.0, 3000.0
+USUAL_DISTANCES_MM = (400, 700, 1100)
 USUAL_UNITS = (0.001, 0.1, 0.125, 0.25, 4, 10, 1000)
 PARALLAX_MM = (-35, 35, -70, 70)
 KINECT_HOLE = 2047
@@ -37,13 +38,10 @@ def likely_causes(frame: Frame, landmarks: np.ndarray) -> Iterator[Cause]:
     """Each mistake that, once undone, leaves something of a head's size at the landmarks."""
     assert frame.depth is not None
     given, marks = _around(frame, frame.depth, landmarks)
-    moves = (
-        _moves(frame.depth, _pixels_per_mm(landmarks))
-        if frame.rgb is not None or frame.ir is not None
-        else ()
-    )
+    pictured = frame.rgb is not None or frame.ir is not None
+    moves = _moves(frame.depth, _pixels_per_mm(landmarks)) if pictured else ()
     moved = ((text, _around(frame, depth, landmarks)[0]) for text, depth in moves)
-    for undone in (_conversions(given, marks, frame.focal), moved):
+    for undone in (_conversions(given, marks), moved):
         for message, mended in undone:
             if human_size(mended, marks):
                 yield Cause(message, mended, marks)
@@ -100,13 +98,13 @@ def _moves(depth: np.ndarray, pixels_per_mm: float) -> Iterator[tuple[str, np.nd
         yield "depth shows the head beside its place in colour: give a `calibration`", shifted
 
 
-def _conversions(frame: Frame, landmarks: np.ndarray, focal: float) -> Iterator[tuple[str, Frame]]:
+def _conversions(frame: Frame, landmarks: np.ndarray) -> Iterator[tuple[str, Frame]]:
     """The frame with its values, or its camera, taken to mean something else."""
     distance = _distance(frame, landmarks)
     if frame.depth is None or not frame.metric or not distance:
         return
     values, known = frame.depth.astype(np.float32), frame.depth > 0
-    expected = focal / _pixels_per_mm(landmarks)
+    expected = frame.focal / _pixels_per_mm(landmarks)
 
     def meaning(millimetres: np.ndarray) -> Frame:
         return replace(frame, depth=np.where(known, millimetres, 0).astype(np.float32))
@@ -120,26 +118,35 @@ def _conversions(frame: Frame, landmarks: np.ndarray, focal: float) -> Iterator[
             "depth holds a Kinect's raw 11-bit shifts, which are not distances: record it in mm",
             meaning(1000 / per_metre.clip(0.1) * (per_metre > 0.1)),
         )
-    yield (
-        "depth is disparity, in which near is large, and not distance: save its inverse",
-        meaning(expected * distance / values.clip(1e-6)),
-    )
+    if has_kinect_holes(frame.depth):
+        return
+    for true in (expected,) if frame.camera else USUAL_DISTANCES_MM:
+        yield (
+            "depth is disparity, in which near is large, and not distance: save its inverse",
+            meaning(true * distance / values.clip(1e-6)),
+        )
     ratio = expected / distance
-    wrong_size = frame.camera and abs(np.log(ratio)) > np.log(USUAL_SIZE)
-    nearest = min(USUAL_UNITS, key=lambda unit: abs(np.log(unit / ratio)))
-    measured = nearest if 0.8 < nearest / ratio < 1.25 else float(f"{ratio:.2g}")
-    for unit in (measured,) if wrong_size else () if frame.camera else USUAL_UNITS:
+    if frame.camera and 1 / USUAL_SIZE < ratio < USUAL_SIZE:
+        return
+    for unit in (_round_unit(ratio),) if frame.camera else USUAL_UNITS:
         yield (
             f"depth shows a head of human size only once it is multiplied by about {unit:g}: "
             "give the mm per unit with `depth_scale`",
             meaning(values * unit),
         )
-    if wrong_size:
+    if frame.camera:
         yield (
-            f"`fx` is {focal:.0f}, at which the head is too {'small' if ratio > 1 else 'large'} "
-            "for a person's: give the intrinsics of this resolution",
-            replace(frame, camera=Camera.centred(focal / ratio, *frame.size)),
+            f"`fx` is {frame.focal:.0f}, at which the head is too "
+            f"{'small' if ratio > 1 else 'large'} for a person's: "
+            "give the intrinsics of this resolution",
+            replace(frame, camera=Camera.centred(frame.focal / ratio, *frame.size)),
         )
+
+
+def _round_unit(ratio: float) -> float:
+    """The usual unit that is near a measured factor, or else that factor in two digits."""
+    nearest = min(USUAL_UNITS, key=lambda unit: abs(np.log(unit / ratio)))
+    return nearest if 1 / USUAL_SIZE < nearest / ratio < USUAL_SIZE else float(f"{ratio:.2g}")
 
 
 def _around(frame: Frame, depth: np.ndarray, landmarks: np.ndarray) -> tuple[Frame, np.ndarray]:

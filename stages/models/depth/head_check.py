@@ -14,11 +14,11 @@ from stages.models.depth.weights import HEAD_CHECK, TEMPLATE, weights_file
 from stages.models.runtime.sessions import Session
 
 COLUMNS = ("quality/face_shape", "quality/fit", "quality/turn")
-NO_FACE, CLEAR_FACE = -20.0, 2.0
-"""Logits: of depth that shows too little to judge, and of a head that proves a cause."""
-TO_BLAME, TO_OUTDO = 4.0, 1.0
+NO_FACE, CLEAR_FACE, SURE_FACE = -20.0, 3.0, 12.0
+"""Logits: of depth that shows too little to judge, of a clear face, and where more adds nothing."""
+CLOSE_FIT, IN_PLACE_MM = 0.35, 13.0
+TO_BLAME, TO_OUTDO = 4.5, 1.5
 """The evidence that undoing a cause must gain: over the depth as given, and over an earlier one."""
-IN_PLACE_MM = 12.0
 FEATURES, LEAST_SEEN = np.s_[1, 14:50, 26:54], 0.3
 """The height map's density from brows to mouth, and the share of that which must have depth."""
 
@@ -47,9 +47,14 @@ class _Shape(NamedTuple):
     image: np.ndarray | None = None
 
     @property
+    def clear(self) -> bool:
+        """Whether it is beyond doubt a face, and lies where the landmarks are."""
+        return self.logit >= CLEAR_FACE and self.merit >= CLOSE_FIT and self.offset < IN_PLACE_MM
+
+    @property
     def evidence(self) -> float:
-        """The logit, up to where it means certainty; from there the closer fit decides."""
-        return min(self.logit, 6) + 20 * self.merit
+        """The three signs of `clear` in one figure, by which two readings of depth compare."""
+        return 0.4 * (min(self.logit, SURE_FACE) - self.offset) + 20 * self.merit
 
 
 class HeadCheck:
@@ -80,14 +85,14 @@ class HeadCheck:
 
         assert frame.depth is not None
         suspect = has_kinect_holes(frame.depth) or not human_size(frame, landmarks)
-        if given.logit >= 0 and given.offset < IN_PLACE_MM and not suspect:
+        if given.clear and not suspect:
             return ""
         error, to_beat = "", given.evidence + (-TO_BLAME if suspect else TO_BLAME)
         for cause in likely_causes(frame, landmarks):
             shape = self._shape(crop_at(cause.frame, cause.landmarks))
-            if shape.logit >= CLEAR_FACE and shape.evidence > to_beat:
+            if shape.logit >= (0 if suspect else CLEAR_FACE) and shape.evidence > to_beat:
                 error, to_beat = cause.message, shape.evidence + TO_OUTDO
-        return error or ("" if given.logit >= 0 else lost_shape(frame, landmarks))
+        return error or lost_shape(frame, landmarks)
 
     def _shape(self, crop: Crop) -> _Shape:
         # Imported here, so that only a process that is given depth pays for loading Numba.

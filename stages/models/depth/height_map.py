@@ -36,7 +36,7 @@ class HeightMap(NamedTuple):
     turn: np.ndarray
     """The rotation (3, 3) from the line of sight's frame to the head's."""
     offset: float
-    """In mm, across the line of sight: how far the fitted face is from the landmarks."""
+    """In mm, across the line of sight: how far the fitted landmarks are from the given ones."""
 
     @property
     def degrees(self) -> float:
@@ -118,8 +118,8 @@ def height_map(
     stride = max(int(1.5 / mm_per_pixel), 1)
     area = (warp.scale_of(rays) * distance * state[4, 0] * stride) ** 2
     image = _image(_unwrap(depth, view, gauge, stride, state, template.cells, area))
-    centre = (template.landmarks.sum(axis=0) / 5 - state[3]) @ state[:3]
-    return HeightMap(image, merit, state[:3], math.hypot(*centre[:2]))
+    apart = (template.landmarks - state[3]) @ state[:3, :2] - marks * (along * state[4, 0])
+    return HeightMap(image, merit, state[:3], math.sqrt(np.square(apart).sum() / 5))
 
 
 def _view(rays: np.ndarray, middle: np.ndarray) -> np.ndarray:
