@@ -181,6 +181,18 @@ def test_dim_colour_brings_depths_landmarks_nearer_to_those_of_good_light(aligne
     assert np.mean(refined) < min(3, 0.9 * np.mean(rough))
 
 
+def test_depth_that_lies_beside_a_dim_picture_does_not_pull_its_landmarks(aligner):
+    shifts = []
+    for person in PEOPLE:
+        frame, truth = capture(person)
+        dim, step = dimmed(frame, person), round(0.35 * np.ptp(truth[:, 1]))
+        beside = replace(dim, depth=np.roll(dim.depth, step, axis=0))
+        shifts.append(
+            (marked(aligner.align(beside)) - marked(aligner.align(dim)))[:, 1].mean() / step
+        )
+    assert np.median(shifts) < 0.2
+
+
 def test_a_dim_face_is_found_without_depth(aligner):
     for person in PEOPLE[:4]:
         frame, truth = capture(person, distance=650)

@@ -29,6 +29,8 @@ MOST_ROLL = 55
 """Degrees. The detector misplaces the landmarks of a face that leans further."""
 AGREEMENT = 0.2
 """How far apart two sets of landmarks of one face may be on average, as a share of its side."""
+REGISTERED = 0.08
+"""Further apart than this, depth is taken to lie beside a clear picture, and only confirms it."""
 DEPTH_SHARE = 0.4
 """In poor light, depth's and colour's landmarks err apart, and their mean is better than either."""
 THUMBNAIL = 160
@@ -173,7 +175,8 @@ def _joined(look: Look, in_depth: Face | None) -> Face | None:
     if seen and in_depth:
         apart = np.linalg.norm(seen.landmarks - in_depth.landmarks, axis=1).mean()
         if apart < AGREEMENT * in_depth.side:
-            share = DEPTH_SHARE if look.poor or seen.score < LIKELY else 0
+            shifted = seen.score >= CLEAR and apart > REGISTERED * in_depth.side
+            share = DEPTH_SHARE if (look.poor or seen.score < LIKELY) and not shifted else 0
             landmarks = seen.landmarks + share * (in_depth.landmarks - seen.landmarks)
             return Face(seen.box, landmarks, max(seen.score, in_depth.score))
     if in_depth and not look.blank:
