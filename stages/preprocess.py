@@ -29,7 +29,8 @@ from stages.shards.stream import Stream
 
 VERSION = 2
 MIN_ROWS, MAX_ROWS = 12, 48
-MAX_SHARD_BYTES = 24 << 20
+MAX_SHARD_BYTES = 12 << 20
+"""Larger shards outgrow what the allocator reuses, and fresh pages cost more than the work."""
 
 
 def preprocess(
