@@ -15,8 +15,8 @@ from stages.geometry.crop import box_around
 from stages.geometry.frame import Frame
 
 EYES_APART_MM, EYES_TO_MOUTH_MM = 62.0, 71.0
-USUAL_SIZE, SIZE_TOLERANCE = 1.25, 1.5
-"""Within these factors of the average head are most adults, and children or rough landmarks."""
+SIZE_TOLERANCE = 1.42
+"""Children's heads and large ones, at rough landmarks, stay within this factor of the average."""
 NEAREST_MM, FARTHEST_MM = 100.0, 3000.0
 USUAL_DISTANCES_MM = (400, 700, 1100)
 USUAL_UNITS = (0.001, 0.1, 0.125, 0.25, 4, 10, 1000)
@@ -126,7 +126,7 @@ def _conversions(frame: Frame, landmarks: np.ndarray) -> Iterator[tuple[str, Fra
             meaning(true * distance / values.clip(1e-6)),
         )
     ratio = expected / distance
-    if frame.camera and 1 / USUAL_SIZE < ratio < USUAL_SIZE:
+    if frame.camera and human_size(frame, landmarks):
         return
     for unit in (_round_unit(ratio),) if frame.camera else USUAL_UNITS:
         yield (
@@ -146,7 +146,7 @@ def _conversions(frame: Frame, landmarks: np.ndarray) -> Iterator[tuple[str, Fra
 def _round_unit(ratio: float) -> float:
     """The usual unit that is near a measured factor, or else that factor in two digits."""
     nearest = min(USUAL_UNITS, key=lambda unit: abs(np.log(unit / ratio)))
-    return nearest if 1 / USUAL_SIZE < nearest / ratio < USUAL_SIZE else float(f"{ratio:.2g}")
+    return nearest if 0.8 < nearest / ratio < 1.25 else float(f"{ratio:.2g}")
 
 
 def _around(frame: Frame, depth: np.ndarray, landmarks: np.ndarray) -> tuple[Frame, np.ndarray]:
