@@ -27,6 +27,7 @@ class Probes:
         bests: Its row with the most signal.
         depth: What its depth showed: LIVE, NO_DEPTH, BAD_DEPTH or NOT_A_FACE.
         pose: The turn of its most frontal face, in degrees.
+        face_shape: The head check's highest logit; NaN if it gave none.
     """
 
     channels: dict[str, Samples]
@@ -35,6 +36,7 @@ class Probes:
     bests: np.ndarray
     depth: np.ndarray
     pose: np.ndarray
+    face_shape: np.ndarray
 
     @classmethod
     def of(
@@ -42,9 +44,11 @@ class Probes:
     ) -> "Probes":
         """Pool rows by their numbered `groups`; by default, each stands alone."""
         states, everyone = depth_states(rows), np.arange(length(rows))
-        pose = turns(rows)
+        absent = np.full(len(everyone), np.nan)
+        turn, shape = (rows.get(QUALITY + name, absent) for name in ("turn", "face_shape"))
+        pose = np.where(np.isnan(turn), turns(rows), turn)  # Depth tells it better than landmarks.
         if groups is None or np.array_equal(groups, everyone):
-            return cls(dict(singles), everyone, everyone, everyone, states, pose)
+            return cls(dict(singles), everyone, everyone, everyone, states, pose, shape)
         firsts = np.unique(groups, return_index=True)[1]
         live, sheets, bad = (
             np.bincount(groups, states == state) for state in (LIVE, NOT_A_FACE, BAD_DEPTH)
@@ -59,7 +63,9 @@ class Probes:
         bests = order[np.searchsorted(groups[order], np.arange(len(firsts)))]
         frontal = frontal_poses(pose[kept], groups[kept], len(firsts))
         pooled = {name: one.only(kept).pooled(groups, len(firsts)) for name, one in singles.items()}
-        return cls(pooled, groups, firsts, bests, depth, frontal)
+        surest = np.full(len(firsts), np.nan)
+        np.fmax.at(surest, groups, shape)
+        return cls(pooled, groups, firsts, bests, depth, frontal, surest)
 
     def __len__(self) -> int:
         return len(self.firsts)

@@ -6,10 +6,12 @@ from stages.scoring.impostors import fisher
 from stages.scoring.matcher import Matcher
 from stages.scoring.probes import Probes
 
-SHAPE_FLOOR = 0.36
+SHAPE_FLOOR = 0.33
 """A frontal face's depth score is seldom below this share of what good captures reach."""
-SHAPE_DEGREES = 32.0
+SHAPE_DEGREES = 40.0
 """The floor falls by its own height at this turn, and by four times that at twice the turn."""
+SURE_FACE = 6.0
+"""Depth whose logit is lower must be more like the person's: at 0, the floor is twice as high."""
 
 
 def contradicted(
@@ -21,5 +23,7 @@ def contradicted(
         return np.zeros(len(rows), bool)
     own, theirs = probes.channels["depth"][rows], matcher.pools["depth"][best]
     turn = np.maximum(probes.pose[rows], poses[best]) / SHAPE_DEGREES
-    floor = SHAPE_FLOOR * model.profile.genuine * (own.signal * theirs.signal - turn**2)
+    doubt = np.fmax(1 - probes.face_shape[rows] / SURE_FACE, 0)
+    share = own.signal * theirs.signal * (1 + doubt) - turn**2
+    floor = SHAPE_FLOOR * model.profile.genuine * share
     return own.present & theirs.present & (fisher(np.vecdot(own.vectors, theirs.vectors)) < floor)
