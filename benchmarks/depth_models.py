@@ -1,4 +1,4 @@
-"""What the depth face finder and embedder cost on one core, beside the training-free descriptor.
+"""What the three depth models cost on one core, beside the training-free descriptor.
 
 python benchmarks/depth_models.py
 """
@@ -7,12 +7,11 @@ import time
 
 import cv2
 
-from stages.geometry.crop import CROP_SIZE, landmark_transform
-from stages.geometry.cutting import cut_crop
 from stages.geometry.frame import Frame
-from stages.geometry.truncation import face_limits
 from stages.models.depth.embedder import DepthEmbedder
 from stages.models.depth.finder import DepthFinder
+from stages.models.depth.head_check import HeadCheck
+from stages.models.depth.height_map import crop_at
 from stages.models.embedders.descriptors import surface_normals
 from stages.synth import Shot, make_person, render_depth
 
@@ -23,15 +22,19 @@ frames, crops = [], []
 for number in range(FACES):
     shot = Shot.random(number)
     depth, points = render_depth(make_person(number, painted=False), shot)
-    landmarks = shot.lens.project(points)
     frames.append(Frame(None, depth, shot.lens))
-    transform = landmark_transform(landmarks, CROP_SIZE)
-    crops.append(cut_crop(frames[-1], landmarks, transform, CROP_SIZE, face_limits(shot.distance)))
+    crops.append(crop_at(frames[-1], shot.lens.project(points)))
 
-finder, embedder = DepthFinder(), DepthEmbedder()
+finder, check, embedder = DepthFinder(), HeadCheck().check, DepthEmbedder()
+fitted = [
+    crop.with_height_map(check(frame, crop).height_map)
+    for frame, crop in zip(frames, crops, strict=True)
+]
 for name, work in {
     "finder, on 640x480 frames": lambda: [finder(frame) for frame in frames],
-    "embedder, with its fit": lambda: embedder(crops),
+    "head check, with the fit": lambda: list(map(check, frames, crops)),
+    "embedder, on the check's fit": lambda: embedder(fitted),
+    "embedder, on a fit of its own": lambda: embedder(crops),
     "normals descriptor": lambda: [surface_normals(crop) for crop in crops],
 }.items():
     work()

@@ -1,1 +1,1 @@
-"""Models that see depth alone: a face finder and an embedder, both trained on renders."""
+"""Models that see depth alone: a face finder, a head check and an embedder, trained on renders."""
