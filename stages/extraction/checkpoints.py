@@ -10,6 +10,7 @@ from stages.core.parallel import Lazy
 from stages.core.table import MODALITIES, Table, rows_of
 from stages.errors import UsageError
 from stages.extraction import DEPTH_TEMPLATE, VERSION
+from stages.extraction.exposures import exposure_columns, exposures_of
 from stages.models.depth.weights import template_sha256
 from stages.models.networks.checkpoint import Checkpoint
 from stages.models.runtime.device import choose_torch_gpu
@@ -59,13 +60,10 @@ class CheckpointExtractor:
                 raise UsageError(
                     f'{one.path} needs what it was trained on: align with `crop="{one.crop}"`'
                 )
-        device, allowed = (
-            settings.device,
-            settings.precision == "auto" and one.config.method != "own",
-        )
-        self._half = allowed and choose_torch_gpu(device) is not None
+        may_be_half = settings.precision == "auto" and one.config.method != "own"
+        self._half = may_be_half and choose_torch_gpu(settings.device) is not None
         self._networks = {
-            fold: Lazy(partial(_load, checkpoint, device, self._half))
+            fold: Lazy(partial(_load, checkpoint, settings.device, self._half))
             for fold, checkpoint in self._checkpoints.items()
         }
 
@@ -77,7 +75,11 @@ class CheckpointExtractor:
             "precision": "float16" if self._half else "float32",
             "training": self._first.training,
         }
-        if len(self._channels) == 1 or config.method in ("attention", "own"):
+        if config.pretrained:
+            options["streams"] = self._first.training["streams"]
+        if config.pretrained and config.modality == "both" and config.method != "own":
+            options["fusable"] = list(config.modalities)
+        elif len(self._channels) == 1 or config.method in ("attention", "own"):
             # A name cannot prove that a checkpoint from elsewhere knows these very people.
             mains = [name for name in self._channels if self._by_fold or name != CLASSIFIER]
             options["main"] = mains[0]
@@ -100,6 +102,8 @@ class CheckpointExtractor:
         has["both"] = has["rgb"] | has["depth"]
         usable = np.flatnonzero(has[self._first.config.modality])
         crops = [crop_from_row(row) for row in rows_of(rows)]
+        if "rgb" in self._first.config.modalities:
+            table |= exposure_columns(exposures_of(crops))
         for fold, load in self._networks.items():
             network = load()
             for suffix, use in (("", "trained"), ("_validation", "validated")):

@@ -6,6 +6,7 @@ from typing import Any, Literal, get_args
 
 from stages.errors import UsageError, require_choice
 from stages.geometry.crop import TEMPLATE_SIZE
+from stages.models.depth.embedder import DepthEmbedder
 from stages.models.networks.backbones import entry_of
 from stages.models.networks.config import PACK, Method, NetworkConfig, Options, validated
 from stages.models.networks.initial_weights import RANDOM, InitialWeights
@@ -118,6 +119,18 @@ class Recipe:
             "applies to it; InsightFace's packs are for non-commercial research only"
         )
 
+    @property
+    def streams(self) -> dict[str, dict[str, str]]:
+        """The embedders that the streams start as, so that the matcher knows how they score."""
+        if not self.config.pretrained:
+            return {}
+        channels, weights = {}, {}
+        if "rgb" in self.config.modalities:
+            channels["rgb"], weights["rgb"] = "arcface", self.initial_weights.sha256
+        if "depth" in self.config.modalities:
+            channels["depth"], weights["depth"] = DepthEmbedder.name, DepthEmbedder().weights()
+        return {"channels": channels, "weights": weights}
+
     def describe(self) -> dict[str, Any]:
         """As checkpoints and results record it."""
         described = {
@@ -128,7 +141,11 @@ class Recipe:
             "design": asdict(self.config) | {"head": list(self.config.head)},
             "schedule": asdict(self.schedule),
         }
-        optional = {"code": self.code and self.code.sha256, "licence": self.licence}
+        optional = {
+            "code": self.code and self.code.sha256,
+            "licence": self.licence,
+            "streams": self.streams,
+        }
         return described | {name: value for name, value in optional.items() if value}
 
 

@@ -55,7 +55,7 @@ class PretrainedNetwork(Network):
 
 
 class Adapter(nn.Module):
-    """A dense layer on unit vectors that starts as the identity. Zeros stay zeros."""
+    """A dense layer on unit vectors that starts as the identity."""
 
     def __init__(self, size: int) -> None:
         super().__init__()
@@ -65,6 +65,11 @@ class Adapter(nn.Module):
     def forward(self, vectors: Tensor) -> Tensor:
         units = normalize(vectors)
         return normalize(units + _ADAPTER_GAIN * self.change(units))
+
+
+def _as_long_as(units: Tensor, vectors: Tensor) -> Tensor:
+    """A stream's own length says how good a capture is, and is 0 if the modality is missing."""
+    return units * vectors.norm(dim=1, keepdim=True)
 
 
 class PretrainedAttention(PretrainedNetwork, TwoLevelAttention):
@@ -91,7 +96,7 @@ class PretrainedAttention(PretrainedNetwork, TwoLevelAttention):
         return torch.cat(scaled, 1)
 
     def decide(self, encoded: Sequence[Tensor]) -> Output:
-        features, parts = self.features(encoded), []
+        features, channels, parts = self.features(encoded), {}, []
         by_map, by_position = self.attend(self.joined(encoded))
         for (name, one), own in zip(features.items(), by_map.split(self._widths, 1), strict=True):
             moved = (
@@ -99,15 +104,13 @@ class PretrainedAttention(PretrainedNetwork, TwoLevelAttention):
             )
             gates = own * moved
             trust = gates.mean((1, 2, 3), True)
-            vector = self.streams[name].embed(one.maps * (gates / trust))
-            present = one.vector.abs().amax(1, True) > 0
-            parts.append(self.adapters[name](vector) * (LENGTHS[name] * trust.flatten(1) * present))
+            units = self.adapters[name](self.streams[name].embed(one.maps * (gates / trust)))
+            channels[name] = _as_long_as(units, one.vector)
+            parts.append(normalize(channels[name]) * (LENGTHS[name] * trust.flatten(1)))
         embedding = torch.cat(parts, 1)
         logits = self.classifier(embedding)
-        channels = {"classifier": logits.float().softmax(1), "embedding": embedding}
-        return Output(
-            channels | {name: one.vector for name, one in features.items()}, {"loss": logits}
-        )
+        channels |= {"classifier": logits.float().softmax(1), "embedding": embedding}
+        return Output(channels, {"loss": logits})
 
 
 class PretrainedComplementary(PretrainedNetwork):
@@ -127,8 +130,10 @@ class PretrainedComplementary(PretrainedNetwork):
         self.joint = _JointUnit(config, self.sizes, classes) if joined else None
 
     def decide(self, encoded: Sequence[Tensor]) -> Output:
-        vectors = self.features(encoded).items()
-        channels = {name: self.adapters[name](one.vector) for name, one in vectors}
+        channels = {
+            name: _as_long_as(self.adapters[name](one.vector), one.vector)
+            for name, one in self.features(encoded).items()
+        }
         logits = {f"{name}_loss3": self.classifiers[name](one) for name, one in channels.items()}
         if self.joint is not None:
             logits["loss4"] = self.joint(channels)
@@ -147,6 +152,7 @@ class _JointUnit(nn.Module):
         self.classifier = Classifier(sum(sizes.values()) + _SHARED_WIDTH, classes, config)
 
     def forward(self, channels: Mapping[str, Tensor]) -> Tensor:
-        own = [LENGTHS[name] * self.own[name](one) for name, one in channels.items()]
-        shared = torch.stack([self.shared[name](one) for name, one in channels.items()]).mean(0)
+        units = {name: normalize(one) for name, one in channels.items()}
+        own = [LENGTHS[name] * self.own[name](one) for name, one in units.items()]
+        shared = torch.stack([self.shared[name](one) for name, one in units.items()]).mean(0)
         return self.classifier(torch.cat([*own, shared], 1))
