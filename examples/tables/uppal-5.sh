@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Uppal et al., Table V: the modules. Usage: see common.sh.
 source "$(dirname "$0")/common.sh"
-crops iiitd --crop box
-crops curtin --crop box
+dataset iiitd iiitd --crop box
+dataset curtin curtin --crop box
 heading "Uppal et al., Table V: rank-1 in per cent"
 
 plain=(--map-attention none --spatial-attention none)

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Uppal et al., Table VI: kinds of attention. Usage: see common.sh.
 source "$(dirname "$0")/common.sh"
-crops iiitd --crop box
-crops curtin --crop box
+dataset iiitd iiitd --crop box
+dataset curtin curtin --crop box
 heading "Uppal et al., Table VI: rank-1 in per cent"
 
 attention "Feature-map: dense" 96.9 96.7 98.9 --spatial-attention none --map-attention dense

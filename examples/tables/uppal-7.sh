@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Uppal et al., Table VII: layers of LSTM. Usage: see common.sh.
 source "$(dirname "$0")/common.sh"
-crops iiitd --crop box
-crops curtin --crop box
+dataset iiitd iiitd --crop box
+dataset curtin curtin --crop box
 heading "Uppal et al., Table VII: rank-1 in per cent"
 
 # Its first row has the figures of Table VI's feature-map attention alone, so none has the spatial one.
