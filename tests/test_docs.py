@@ -78,6 +78,6 @@ def test_links_lead_somewhere(page):
 def test_the_demo_runs_every_stage_with_no_pack(shell, tmp_path):
     done = shell(f"{ROOT}/examples/demo.sh", RGBD_PACK=tmp_path / "absent")
     assert done.returncode == 0, done.stderr[-2000:]
-    assert done.stdout.endswith("#: end fuse-scores\n")
-    result = json.loads((tmp_path / "demo" / "result.json").read_text())
+    assert first_absent(["trained fusion ...%", "bundled depth ...%"], done.stdout) is None
+    result = json.loads((tmp_path / "demo" / "trained.json").read_text())
     assert result["results"]["fused"]["rank1"] > 4 / result["gallery"]
