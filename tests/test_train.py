@@ -135,7 +135,7 @@ def test_a_run_stopped_at_every_step_equals_a_clean_one(four_each, settings, mon
         save(self)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(journal, "SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setattr(journal, "_pause_after", lambda _: 0)
     monkeypatch.setattr(journal.Journal, "_save", save_and_stop)
     for _ in range(5):
         with pytest.raises(KeyboardInterrupt):

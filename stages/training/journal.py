@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 SECONDS_BETWEEN_SAVES = 2.0
 SECONDS_BETWEEN_LINES = 10.0
 _MOST_TIME_SAVING = 0.02
+_WEIGHTS_SAVED_IN_A_SECOND = 2e7  # With the optimiser's state. It only sets the first save's time.
 
 
 class Countdown:
@@ -44,7 +45,8 @@ class Journal:
         self._loop = loop
         self._state, self._curve = (checkpoint.with_suffix(s) for s in (".resume", ".curve.csv"))
         self._epochs_written = 0
-        self._next_save = time.monotonic() + SECONDS_BETWEEN_SAVES
+        weights = sum(one.numel() for one in loop.network.parameters())
+        self._next_save = time.monotonic() + _pause_after(weights / _WEIGHTS_SAVED_IN_A_SECOND)
         self._countdown = Countdown(loop.total_steps)
 
     def resume(self) -> None:
@@ -80,8 +82,7 @@ class Journal:
         if now >= self._next_save:
             self.write_curve()
             self._save()
-            spent = time.monotonic() - now
-            self._next_save = now + max(SECONDS_BETWEEN_SAVES, spent / _MOST_TIME_SAVING)
+            self._next_save = now + _pause_after(time.monotonic() - now)
 
     def write_curve(self) -> None:
         """One line of CSV for each finished epoch."""
@@ -107,6 +108,11 @@ class Journal:
         }
         about = {"progress": asdict(loop.progress), "scaler": loop.scaler.state_dict()}
         save_tensors(self._state, arrays, about)
+
+
+def _pause_after(saving: float) -> float:
+    """The seconds from one save to the next, if one takes this long."""
+    return max(SECONDS_BETWEEN_SAVES, saving / _MOST_TIME_SAVING)
 
 
 def duration(seconds: float) -> str:
