@@ -62,10 +62,8 @@ def train(
         overwrite: Replace another file at `out`.
     """
     settings = settings or Settings()
-    recipe, rule = (
-        make_recipe(method, preset, size, options, settings.pack),
-        load_protocol(protocol),
-    )
+    recipe = make_recipe(method, preset, size, options, settings.pack)
+    rule = load_protocol(protocol)
     if out and Path(out).suffix != CHECKPOINT_SUFFIX:
         raise UsageError(f"`out` must name a {CHECKPOINT_SUFFIX} file")
 

@@ -76,8 +76,8 @@ _FOREIGN = {
 }
 _METHODS_OF = {"authors-code": ("attention",), "pretrained": ("attention", "complementary", "own")}
 _PRETRAINED: dict[str, Any] = {
-    **{"backbone": PACK, "input_size": TEMPLATE_SIZE, "freeze": True, "margin": 0.1},
-    **{"rate": 1e-3, "backbone_rate": 0.01, "batch_size": 32, "epochs": 4, "decay_count": 30},
+    **{"backbone": PACK, "input_size": TEMPLATE_SIZE, "freeze": True, "margin": 0.4},
+    **{"rate": 1e-2, "backbone_rate": 1e-3, "batch_size": 32, "epochs": 6, "decay_count": 30},
 }
 _PRETRAINED_SAMPLES = 2400
 _FIXED_BY_STREAMS = {

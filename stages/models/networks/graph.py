@@ -100,9 +100,8 @@ class Graph(nn.Module):
 
     def embed(self, maps: Tensor) -> Tensor:
         """The second half: from the maps to the embedding."""
-        return self._run(self._nodes[self._cut :], self._nodes[self._cut - 1].output, maps).flatten(
-            1
-        )
+        name = self._nodes[self._cut - 1].output
+        return self._run(self._nodes[self._cut :], name, maps).flatten(1)
 
     def _run(self, nodes: Sequence[_Node], name: str, given: Tensor) -> Tensor:
         values = {name: given}

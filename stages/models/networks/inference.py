@@ -50,10 +50,8 @@ class Trained:
         return concatenate([self._run(cut_inputs(self._config, batch)) for batch in batches])
 
     def _run_network(self, arrays: list[np.ndarray]) -> dict[str, np.ndarray]:
-        inputs, precision = (
-            staged(arrays, self._device),
-            inference_precision(self._device, self._half),
-        )
+        inputs = staged(arrays, self._device)
+        precision = inference_precision(self._device, self._half)
         with one_thread, self._turn, torch.inference_mode(), precision:
             channels = self._network(moved(inputs, self._device)).channels
             return {name: channels[name].float().cpu().numpy() for name in self._config.channels}
