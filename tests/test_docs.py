@@ -75,6 +75,15 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
+def test_every_column_and_measure_is_described(stored):
+    manual = "".join(page.read_text() for page in PAGES)
+    table = (ROOT / "docs" / "shards.md").read_text()
+    for column in {column for one in stored.values() for column in one.shards[0].read()}:
+        group, _, name = column.rpartition("/")
+        assert (f"`{group}/" if group else f"`{name}`") in table
+        assert group != "quality" or re.search(f"`(quality/)?{name}`", manual), column
+
+
 def test_the_demo_runs_every_stage_with_no_pack(shell, tmp_path):
     done = shell(f"{ROOT}/examples/demo.sh", RGBD_PACK=tmp_path / "absent")
     assert done.returncode == 0, done.stderr[-2000:]

@@ -134,6 +134,7 @@ def test_the_options_of_augment(few, settings, protocols):
 def test_the_options_of_train(few, settings, protocols):
     listed = protocols | {"options": ({}, {"options": {"steps": 2}}), "size": None}
     listed["preset"] = ({}, {"preset": "authors-code"})
+    listed["method"] = ({}, {"method": "complementary"})
     usual = {"size": "small", "options": {"steps": 1}}
     assert ignored_options(train, few["crops"], settings, listed, Path, **usual) == []
 

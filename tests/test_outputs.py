@@ -158,3 +158,25 @@ def test_a_stale_result_does_not_outlive_a_usage_error(shell, result, tmp_path):
     (tmp_path / "result.json").write_text(result)
     assert shell("rgbd evaluate --json result.json --min-rank1 97").returncode == 2
     assert not (tmp_path / "result.json").exists()
+
+
+WRITERS = [
+    "evaluate {embeddings} --table mine.md",
+    "fuse-scores {embeddings} --json mine.json",
+    "compare {embeddings} --json mine.json",
+    "report {embeddings} --out mine.html",
+    "inspect {crops} --sheet mine.png",
+    "train {crops} --out mine.safetensors",
+    "gallery list --json mine.json",
+]
+
+
+@pytest.mark.parametrize("line", WRITERS)
+def test_a_users_file_is_refused_before_any_work(shell, stored, tmp_path, line):
+    mine = tmp_path / line.split()[-1]
+    mine.write_text("mine")
+    done = shell("rgbd " + line.format(**{kind: one.manifest for kind, one in stored.items()}))
+    assert done.returncode == 2
+    assert "--overwrite" in done.stderr
+    assert mine.read_text() == "mine"
+    assert not list(tmp_path.glob("rgbd-work/*/*"))
