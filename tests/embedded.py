@@ -45,8 +45,8 @@ def store(table, settings, **options):
     return ShardSet((shard.path,)).save(shard.path.parent)
 
 
-def trial_of(scores, truth):
-    """A trial of one channel, `score`. A truth of -1 is a stranger."""
+def matrix_of(scores, truth):
+    """A score matrix of one channel, `score`. A truth of -1 is a stranger."""
     subjects = np.array([f"s{n:05}" for n in range(scores.shape[1])])
     probes = {
         "id": np.array([f"p{n}" for n in range(len(truth))]),

@@ -74,6 +74,13 @@ def test_runs_that_differ_in_their_seed_alone_are_one_system(trained, settings):
     assert r"\toprule" in table and r"\hline" not in table
 
 
+def test_two_results_of_one_seed_are_two_systems(trained, settings, tmp_path):
+    before = [trained("mine", 2, seed).rename(tmp_path / f"before{seed}.json") for seed in (1, 2)]
+    after = [trained("mine", 1, seed) for seed in (1, 2)]
+    systems = compare(*before, *after, settings=settings)["systems"]
+    assert [(one["name"], len(one["runs"])) for one in systems] == [("before", 2), ("mine", 2)]
+
+
 def test_names_decide_the_systems_where_they_are_given(trained, settings):
     runs = [trained("same", 1, seed) for seed in (1, 2, 3)]
     named = compare(*runs, names=["a", "b", "a"], settings=settings)["systems"]

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from embedded import trial_of
+from embedded import matrix_of
 from hypothesis import given
 from hypothesis import strategies as st
 from pyeer import cmc_stats, eer_stats
@@ -23,7 +23,7 @@ tied_scores = st.lists(st.integers(-6, 6).map(float), min_size=1, max_size=40)
 
 
 def measured(scores, truth, **measures):
-    matrix = [trial_of(np.array(scores), np.array(truth))]
+    matrix = [matrix_of(np.array(scores), np.array(truth))]
     return summarise(matrix, estimators_of(matrix, Measures(**measures), 2))["results"]["score"]
 
 
@@ -37,7 +37,7 @@ def channel_scores(probes, subjects, seed=0, lead=2.0):
 def test_a_tie_counts_against_the_probe_and_a_failure_is_a_miss():
     scores = [[0.9, 0.1, 0.2], [0.5, 0.5, 0.1], [NAN, NAN, NAN], [NAN, 0.3, 0.2], [0.4, NAN, 0.1]]
     truth = [0, 0, 1, 0, 0]
-    ranks = tallying.tally(trial_of(np.array(scores), np.array(truth)))["score"].probes["rank"]
+    ranks = tallying.tally(matrix_of(np.array(scores), np.array(truth)))["score"].probes["rank"]
     assert ranks.tolist() == [1, 2, np.inf, np.inf, 1]
     metrics = measured(scores, truth)
     assert metrics["curves"]["cmc"] == {"rank": [1, 2, 3], "rate": [0.4, 0.6, 0.6]}
@@ -147,7 +147,7 @@ def test_intervals_cover_the_rates_of_the_population():
         assert np.mean([np.ptp(one[name]) for one in samples]) < 0.3
 
 
-def test_a_large_trial_is_exact_in_ranks_and_at_low_fars(monkeypatch):
+def test_a_large_matrix_is_exact_in_ranks_and_at_low_fars(monkeypatch):
     scores, truth = channel_scores(1500, 300)
     scores[::50], scores[:, 7], truth[::9] = NAN, NAN, -1
     whole = measured(scores, truth)

@@ -103,9 +103,9 @@ def _measure(runs: Sequence[Run], settings: Settings) -> list[_Measured]:
     measures = replace(Measures(**runs[0].info["measures"]), resamples=RESAMPLES)
     measured = []
     for number, run in enumerate(runs):
-        matrices = [test[number] for test in tests]
-        for test in tests:
-            _check(test[0], test[number], f"{runs[0].label} and {run.label}")
+        matrices = [
+            _aligned(test[number], test[0], f"{runs[0].label} and {run.label}") for test in tests
+        ]
         each = estimators_of(matrices, measures, settings.workers)
         estimators = [by_channel[run.channel] for by_channel in each]
         right = [
@@ -116,8 +116,9 @@ def _measure(runs: Sequence[Run], settings: Settings) -> list[_Measured]:
     return measured
 
 
-def _check(a: ScoreMatrix, b: ScoreMatrix, runs: str) -> None:
-    labels = ("id", "subject", "reference_subject", "same", "fold")
+def _aligned(b: ScoreMatrix, a: ScoreMatrix, runs: str) -> ScoreMatrix:
+    """`b`, with the folds of `a` if they are lists of pairs. Raises unless they are one test."""
+    labels = ("id", "subject", "reference_subject", "same")
     own, other = (
         set(zip(*(one.probes[n].tolist() for n in labels if n in one.probes), strict=True))
         for one in (a, b)
@@ -131,6 +132,10 @@ def _check(a: ScoreMatrix, b: ScoreMatrix, runs: str) -> None:
         raise RgbdError(
             f"a comparison needs the same gallery, but only one of {runs} has {min(people)}"
         )
+    if not a.is_pair_list:
+        return b
+    folds = a.probes["fold"][positions(b.probes["id"], a.probes["id"])]
+    return replace(b, probes=b.probes | {"fold": folds})
 
 
 def _means(each: Sequence[dict[str, Estimate]]) -> dict[str, Estimate]:

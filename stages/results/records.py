@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NotRequired, Required, TypedDict, TypeGuard
 
+from stages.scoring.choices import ScoreKind, TemplateKind
 from stages.scoring.score_matrix import Outcomes
 
 # One channel's rates under keys such as `tar@0.001`, with their `intervals`, `curves` and so on.
@@ -17,8 +18,8 @@ class RunInfo(TypedDict, total=False):
     protocol: Required[str]
     main: Required[str]
     measures: Required[dict[str, Any]]
-    score: str
-    template: str
+    score: ScoreKind
+    template: TemplateKind
     per_frame: bool
     probe_modality: str
     gallery_modality: str

@@ -85,7 +85,11 @@ def systems_of(runs: Sequence[Run], names: Sequence[str] = ()) -> dict[str, list
         raise UsageError(f"`names` needs one name for each of the {len(runs)} runs")
     groups: dict[str, list[int]] = {}
     for number, run in enumerate(runs):
-        group = groups.setdefault(names[number] if names else _recipe(run), [])
+        key = names[number] if names else _recipe(run)
+        # Two runs of one seed that differ all the same, as after an edit, are of two systems.
+        while not names and any(_are_rivals(runs[n], run) for n in groups.get(key, ())):
+            key = digest(key)
+        group = groups.setdefault(key, [])
         if twin := next((runs[n] for n in group if _is_same(runs[n], run)), None):
             log.warning("%s is the same run as %s, and counts once", run.label, twin.label)
         else:
@@ -124,13 +128,21 @@ def _is_same(one: Run, other: Run) -> bool:
     return (one.scores.files, one.channel) == (other.scores.files, other.channel)
 
 
-def _recipe(run: Run) -> str:
-    """A digest of how a run was made, but for its seeds and the checkpoints that they led to."""
-    steps = [
+def _are_rivals(one: Run, other: Run) -> bool:
+    return _options(one) == _options(other) and not _is_same(one, other)
+
+
+def _options(run: Run) -> list[dict[str, Any]]:
+    """A run's steps, without the checkpoints that its training led to."""
+    return [
         step | {"weights": None} if "training" in step["options"] else step for step in run.steps
     ]
+
+
+def _recipe(run: Run) -> str:
+    """A digest of how a run was made, and of what, but for its seeds."""
     captures = np.sort(run.matrices[0].probes.get("digest", [])).tolist()
-    return digest(run.channel, captures, _without_seeds(steps))
+    return digest(run.channel, captures, _without_seeds(_options(run)))
 
 
 def _without_seeds(value: Any) -> Any:

@@ -96,7 +96,8 @@ FORMATS = {".txt": as_text, ".csv": as_csv, ".md": as_markdown, ".tex": as_latex
 def _content(shown: Shown) -> tuple[list[Grid], list[str]]:
     if is_result(shown):
         return tables.grids(shown), tables.notes(shown)
-    return tables.comparison_grids(cast(Comparison, shown)), []
+    comparison = cast(Comparison, shown)
+    return tables.comparison_grids(comparison), tables.comparison_notes(comparison)
 
 
 def _escaped(grid: Grid, escape: Callable[[str], str], bold: str) -> list[list[str]]:

@@ -64,7 +64,7 @@ def percent(rate: float | None, deviation: float | None = None) -> str:
 
 def span(bounds: Sequence[float] | None) -> str:
     """An interval in per cent."""
-    return f"{100 * bounds[0]:.2f} to {100 * bounds[1]:.2f}" if bounds else UNSUPPORTED
+    return f"{100 * bounds[0]:z.2f} to {100 * bounds[1]:z.2f}" if bounds else UNSUPPORTED
 
 
 def grids(result: Result) -> list[Grid]:
@@ -184,6 +184,15 @@ def breakdowns(result: Result) -> dict[str, dict[str, dict[str, ChannelResult]]]
 def notes(result: Result, brief: bool = False) -> list[str]:
     """How the figures came about, and what they leave out."""
     return [printable(note) for note in _notes(result, brief)]
+
+
+def comparison_notes(comparison: Comparison) -> list[str]:
+    """Which runs and channel each system is, where its name does not say."""
+    return [
+        printable(f"{one['name']} is the channel {one['channel']} of {', '.join(one['runs'])}")
+        for one in comparison["systems"]
+        if one["runs"] != [one["channel"]]
+    ]
 
 
 def warnings_of(result: Result | Comparison) -> list[str]:

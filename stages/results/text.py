@@ -51,7 +51,8 @@ def comparison_lines(comparison: Comparison) -> list[str]:
     """What `compare` found. Two runs are shown rate by rate, and more in a row for each system."""
     warnings = tables.warnings_of(comparison)
     if "channels" not in comparison:
-        return grid_lines(tables.comparison_grids(comparison), warnings)
+        notes = tables.comparison_notes(comparison)
+        return grid_lines(tables.comparison_grids(comparison), [*notes, *warnings])
     rows = [["rate", "A", "B", "B - A", "95% interval"]]
     for name, rate in comparison["rates"].items():
         if rate["difference"] is not None:

@@ -105,11 +105,7 @@ def _side_by_side(comparison: Comparison, runs: Sequence[Run]) -> dict[str, Any]
         "title": _title(runs[0].scores.dataset, comparison["protocol"]),
         "marks": tables.warnings_of(comparison),
         "summary": tables.comparison_grids(comparison),
-        "notes": [
-            f"{one['name']} is the mean of {', '.join(one['runs'])}"
-            for one in comparison["systems"]
-            if len(one["runs"]) > 1
-        ],
+        "notes": tables.comparison_notes(comparison),
         "runs": provenance,
     }
 
