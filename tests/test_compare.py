@@ -11,6 +11,7 @@ from stages.errors import RgbdError, UsageError
 from stages.evaluate import evaluate
 from stages.results.compare import compare
 from stages.results.table_files import as_latex
+from stages.results.text import comparison_lines
 from stages.shards.columns import embedding_column
 
 
@@ -85,6 +86,8 @@ def test_names_decide_the_systems_where_they_are_given(trained, settings):
     runs = [trained("same", 1, seed) for seed in (1, 2, 3)]
     named = compare(*runs, names=["a", "b", "a"], settings=settings)["systems"]
     assert [(one["name"], len(one["runs"])) for one in named] == [("a", 2), ("b", 1)]
+    two = compare(*runs[:2], names=["ours", "theirs"], settings=settings)
+    assert comparison_lines(two)[0].startswith("A is ours, B is theirs")
     with pytest.raises(UsageError, match="each of the 3 runs"):
         compare(*runs, names=["a"], settings=settings)
 

@@ -71,6 +71,8 @@ def compare_runs(runs: Sequence[Run], names: Sequence[str], settings: Settings) 
         comparison["pairs"] = counts[0]["pairs"]
     if len(runs) == 2:
         comparison["channels"] = {"a": runs[0].channel, "b": runs[1].channel}
+        if names:
+            comparison["names"] = {"a": names[0], "b": names[1]}
         comparison |= _paired_test(measured[:1], measured[1:])
     return cast(Comparison, comparison)
 

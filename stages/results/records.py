@@ -145,6 +145,7 @@ class Comparison(PairedTest):
     rendered: bool
     pairs: NotRequired[PairCounts]
     channels: NotRequired[dict[str, str]]
+    names: NotRequired[dict[str, str]]
 
 
 @dataclass(frozen=True)

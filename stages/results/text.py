@@ -59,7 +59,7 @@ def comparison_lines(comparison: Comparison) -> list[str]:
             shown = percent(rate["a"]), percent(rate["b"]), signed(rate["difference"])
             rows.append([label(name), *shown, span(rate["interval"])])
     unit, where = ("pair", "pair by pair") if "pairs" in comparison else ("probe", "at rank 1")
-    title = "A is {a}, B is {b}: ".format(**comparison["channels"])
+    title = "A is {a}, B is {b}: ".format(**comparison.get("names", comparison["channels"]))
     title += (
         f"{counted(comparison['probes'], unit)} of {counted(comparison['subjects'], 'subject')}"
     )
