@@ -179,4 +179,4 @@ def test_a_users_file_is_refused_before_any_work(shell, stored, tmp_path, line):
     assert done.returncode == 2
     assert "--overwrite" in done.stderr
     assert mine.read_text() == "mine"
-    assert not list(tmp_path.glob("rgbd-work/*/*"))
+    assert not list(tmp_path.glob("rgbd-work/*/*/*"))

@@ -13,7 +13,9 @@ FILES = {
     for file in (ROOT / package).rglob("*.py")
 }
 STAGES = {f"stages.{name}" for name in ("preprocess", "align", "augment", "train", "extract")}
-STAGES |= {f"stages.{name}" for name in ("evaluate", "fuse", "enroll", "identify")}
+STAGES |= {
+    f"stages.{name}" for name in ("evaluate", "fuse", "import_embeddings", "enroll", "identify")
+}
 COMPOSERS = {"stages.pipeline"}
 
 
