@@ -25,7 +25,7 @@ from stages.video.clock import FPS, Clock, Pause
 from stages.video.events import Event
 from stages.video.judge import Judge
 from stages.video.pool import Glimpse
-from stages.video.preview import PREVIEW, Label, Preview, previewing
+from stages.video.preview import PREVIEW, Label, previewing
 from stages.video.sources import open_source
 from stages.video.tracking import Tracker, View, thumbnail
 from stages.video.visits import BRISK, CALM, NO_GALLERY, Sighting, Visits
@@ -91,15 +91,27 @@ class Watcher:
         with closing(frames), previewing(output) if output else nullcontext() as film:
             for frame in frames:
                 if self._stopped:
+                    self._stopped = False
                     break
                 yield from self._pause(frame) if isinstance(frame, Pause) else self._see(frame)
                 if film and isinstance(frame, RawFrame):
-                    self._draw(film, frame)
+                    images = frame.frame(self._dark)[0]
+                    film.add(images, self.labels(images), frame.time)
             yield from self.close()
 
     def stop(self) -> None:
         """End `watch` as if its source had ended. A signal handler or a thread may call this."""
         self._stopped = True
+
+    def labels(self, frame: Frame) -> list[Label]:
+        """What to draw over the latest frame. Boxes follow their faces even between looks."""
+        labels = []
+        for visit in self._visits.open:
+            if visit.present and (face := self._recogniser.aligner.follow(frame, visit.face)):
+                why = visit.guided and (visit.guided.hint or visit.guided.code)
+                text = visit.match or (why or "").replace("_", " ")
+                labels.append(Label(face.box, text, bool(visit.match)))
+        return labels
 
     def _see(self, raw: RawFrame) -> Iterator[Event]:
         visits = self._visits
@@ -162,16 +174,6 @@ class Watcher:
             visit.pool.test_again()
         reason = f"the gallery now holds {counted(len(index.names), 'person')}"
         yield self._visits.event("gallery", code="changed", reason=reason)
-
-    def _draw(self, film: Preview, raw: RawFrame) -> None:
-        """Boxes move with their faces between looks too, which changes no decision."""
-        frame, labels = raw.frame(self._dark)[0], []
-        for visit in self._visits.open:
-            if visit.present and (face := self._recogniser.aligner.follow(frame, visit.face)):
-                why = visit.guided and (visit.guided.hint or visit.guided.code)
-                text = visit.match or (why or "").replace("_", " ")
-                labels.append(Label(face.box, text, bool(visit.match)))
-        film.add(frame, labels, raw.time)
 
     def _load_models(self) -> None:
         """Judge a made-up picture, so that no visitor waits for a model, or finds the wrong one."""

@@ -15,7 +15,7 @@ import pytest
 from stages import Policy, Recogniser, RgbdError, Sensor, Settings
 from stages.forget import forget
 from stages.gallery.decisions import Decision
-from stages.synth import Shot
+from stages.synth import Shot, render, sheets
 from stages.synth.visits import Film, Walk, write_visits
 from stages.video.pool import Glimpse, Pool
 from stages.watch import Watcher
@@ -36,8 +36,10 @@ def standing(*people, **shot):
 
 
 def printed(person):
-    rgb, depth = standing(person)
-    return rgb, np.where((depth > 0) & (depth < 2000), np.uint16(700), depth)
+    """A frame of someone's picture on a rolled sheet."""
+    seen = render(person, Shot(size=SIZE, distance=700))
+    rng = np.random.default_rng(0)
+    return seen.rgb, sheets.printed(seen.depth, seen.landmarks, FX, "rolled", rng)
 
 
 @pytest.fixture(scope="module")
@@ -130,7 +132,7 @@ def test_two_people_who_change_places_keep_their_visits(faces):
 
 
 def test_a_print_is_refused_though_some_of_its_frames_pass(faces):
-    events = watched(faces, *[(printed(0), 20), (standing(0), 1)] * 8, (printed(0), 10))
+    events = watched(faces, *[(printed(0), 20), (standing(0), 3)] * 8, (printed(0), 10))
     (decision,) = of_kind("decision", events)
     assert (decision.decision.match, decision.decision.code) == (None, "not_a_face")
 

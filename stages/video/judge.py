@@ -1,6 +1,7 @@
 """The gallery, as a stream's visits are held against it."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,12 +9,26 @@ from stages.core.table import Table, concatenate
 from stages.gallery.decisions import Decision, Policy, decide
 from stages.gallery.model import Model
 from stages.gallery.search import Index
+from stages.scoring.fitness import MASKED
+from stages.scoring.probes import turns
 from stages.video.pool import Glimpse
 
 LEAST_FAR = 1e-12
-SAME_SHARE, SAME_SLACK, SAME_AT_MOST = 0.5, 1.5, 4.0
-"""Two glimpses speak for one person above this share of the evidence that one person's would be
-expected to show, less the slack. Poor glimpses thus never speak for two."""
+CLEAR, TURN_DEGREES = 4.0, 20.0
+"""Frames of one visit show well more evidence than is expected of one person on two days, so less
+than that, or than CLEAR, speaks for two people. The bar falls with the square of the head's turn,
+by 1 at this angle, and to nothing when a mask comes or goes."""
+
+
+class Likeness(NamedTuple):
+    """Of a glimpse to a visit's person, in deviations of a stranger's.
+
+    Attributes:
+        doubt: How far it falls short of what the same person would show; below 0 if it does not.
+    """
+
+    evidence: float
+    doubt: float
 
 
 class Judge:
@@ -45,14 +60,14 @@ class Judge:
         weight = sum(float(one.signal[0]) ** 2 for one in model.samples(row).values())
         return Glimpse(row, max(weight, 1e-6), refusal, time)
 
-    def sameness(self, glimpse: Glimpse, others: list[Glimpse]) -> float:
-        """Above 0 if a glimpse seems to show the person of the others, and below if another.
-
-        Its unit is the deviation of strangers' scores.
-        """
-        found, expected = self.index.resemblance(glimpse.row, _rows(others), self.index.model)
-        bar = np.minimum(SAME_SHARE * expected - SAME_SLACK, SAME_AT_MOST)
-        return float(np.nan_to_num(found - bar).item())
+    def likeness(self, glimpse: Glimpse, others: list[Glimpse]) -> Likeness:
+        """Of a glimpse to the person whom some others show. It is 0 if they share no channel."""
+        rows = _rows(others)
+        found, expected = self.index.resemblance(glimpse.row, rows, self.index.model)
+        turn = max(turns(glimpse.row)[0], turns(rows).mean()) / TURN_DEGREES
+        masked = {one.refusal.hint == MASKED for one in (glimpse, *others)}
+        bar = np.minimum(expected, CLEAR) * (len(masked) == 1) - turn**2
+        return Likeness(*np.nan_to_num([found[0], bar[0] - found[0]]).tolist())
 
     def test(self, glimpses: list[Glimpse], share: float) -> Decision:
         """The decision on glimpses as one probe, at a share of the false accept rate."""

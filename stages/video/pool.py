@@ -16,12 +16,18 @@ from stages.scoring import probes, verdicts
 
 KEPT = 8
 """The frames that are pooled."""
+RECENT = 7
+"""The latest frames, of which most must be sound."""
 HALF_LIFE = 4.0
 """Seconds in which a frame loses half its claim to stay, so that a mask that is taken off tells."""
 SETTLE = 0.3
 """Seconds without growth after which the evidence has settled."""
+CLEAR_WEIGHT = 1.5
+"""That of a well-lit face with its depth. Neither channel reaches it alone."""
 QUICK_SHARE = 0.2
-_GROWTH, _FULL_GROWTH, _FRESH = 1.15, 1.5, 0.45
+_GROWTH, _FULL_GROWTH = 1.15, 1.5
+_FRESH, _RENEWED = 0.45, 0.8
+"""The shares of new weight that call for another quick test, and another full one."""
 _UNSOUND = (
     *(probes.NO_DEPTH, probes.BAD_DEPTH, probes.NOT_A_FACE),
     *(verdicts.NO_FACE, verdicts.NOT_COMPARABLE),
@@ -58,21 +64,27 @@ class Pool:
 
     def __init__(self) -> None:
         self.kept: list[Glimpse] = []
-        self._recent: deque[Glimpse] = deque(maxlen=KEPT)
+        self._recent: deque[Glimpse] = deque(maxlen=RECENT)
         self._tested: list[Glimpse] = []
+        self._fully_tested: list[Glimpse] = []
         self._quick = self._full = 0
-        self._grown_to = self._fully_tested = 0.0
+        self._grown_to = 0.0
         self._grew_at = -math.inf
 
     @property
-    def likeness(self) -> list[Glimpse]:
+    def shown(self) -> list[Glimpse]:
         """The glimpses with which a new one is compared, to see if it shows the same person."""
         return self.kept or list(self._recent)
 
     @property
     def hungry(self) -> bool:
         """Whether the very next frame would add something."""
-        return len(self._recent) < KEPT or (self._recent[-1].sound and len(self.kept) < KEPT)
+        return len(self._recent) < RECENT or (0 < len(self.kept) < KEPT and self._recent[-1].sound)
+
+    @property
+    def clear(self) -> bool:
+        """Whether it holds frames so good that there is no hurry for more."""
+        return sum(one.weight >= CLEAR_WEIGHT for one in self.kept) > 1
 
     def growing(self, time: float) -> bool:
         """Whether better frames have come lately, as they do of someone who walks up."""
@@ -84,30 +96,33 @@ class Pool:
         if not self._mostly_sound():
             self.kept, self._grown_to = [], 0.0
         elif glimpse.sound:
-            self.kept.append(glimpse)
+            self.kept += [glimpse] if self.kept else [one for one in self._recent if one.sound]
             self.kept.sort(key=lambda one: -math.log2(one.weight) - one.time / HALF_LIFE)
             del self.kept[KEPT:]
             if _weight(self.kept) > _GROWTH * self._grown_to:
                 self._grown_to, self._grew_at = _weight(self.kept), glimpse.time
 
     def test_again(self) -> None:
-        """Make a quick test due, as the gallery has changed."""
-        self._tested = []
+        """Make a test due, as the gallery has changed."""
+        self._tested, self._fully_tested = [], []
 
     def take_chance(self, time: float) -> float | None:
         """If a test is due, count it and give its share of the false accept rate."""
-        weight = _weight(self.kept)
-        fresh = _weight([one for one in self.kept if one not in self._tested])
-        if weight > _FULL_GROWTH * self._fully_tested and not self.growing(time):
-            self._full, self._fully_tested = self._full + 1, weight
+        better = _weight(self.kept) > _FULL_GROWTH * _weight(self._fully_tested)
+        if (better or self._fresh(self._fully_tested) > _RENEWED) and not self.growing(time):
+            self._full, self._fully_tested = self._full + 1, list(self.kept)
             share = (1 - QUICK_SHARE) * _share(self._full)
-        elif len(self.kept) > 1 and fresh > _FRESH * weight:
+        elif len(self.kept) > 1 and self._fresh(self._tested) > _FRESH:
             self._quick += 1
             share = QUICK_SHARE * _share(self._quick)
         else:
             return None
         self._tested = list(self.kept)
         return share
+
+    def _fresh(self, tested: list[Glimpse]) -> float:
+        """The share of the pool's weight that is not in an earlier test's glimpses."""
+        return _weight([one for one in self.kept if one not in tested]) / (_weight(self.kept) or 1)
 
     def _mostly_sound(self) -> bool:
         return 2 * sum(one.sound for one in self._recent) > len(self._recent)

@@ -21,6 +21,7 @@ HEIGHT = 480
 FARTHEST_MM = 4000
 LONGEST_STILL = 2 * FPS
 """A pause in the stream is shown for at most this many frames."""
+_STEEP = 20
 _ACCEPTED, _WAITING = (80, 220, 80), (255, 190, 40)
 _NOTE = b"rgbd watch preview"
 _MARK = struct.pack(">I4s", 8 + len(_NOTE), b"free") + _NOTE
@@ -55,7 +56,9 @@ def drawn(frame: Frame, labels: Sequence[Label]) -> np.ndarray:
         depth = cv2.resize(frame.depth, size, interpolation=cv2.INTER_NEAREST)
         shades = cv2.convertScaleAbs(depth, alpha=255 / FARTHEST_MM if frame.metric else 1)
         colours = cv2.cvtColor(cv2.applyColorMap(~shades, cv2.COLORMAP_INFERNO), cv2.COLOR_BGR2RGB)
-        right = cv2.bitwise_and(colours, colours, mask=shades)
+        slope = np.abs(cv2.Sobel(cv2.blur(depth.astype(np.float32), (3, 3)), -1, 1, 0))
+        relief = (shades > 0) * (0.4 + 0.6 / (1 + slope / _STEEP))
+        right = (colours * relief[..., None]).astype(np.uint8)
     picture = np.hstack([left, right])
     for label in labels:
         colour = _ACCEPTED if label.accepted else _WAITING

@@ -26,7 +26,7 @@ class Scene:
 
     def calls_for_search(self, frame: Frame, time: float, known: int) -> bool:
         """Whether a frame may show more than the `known` number of faces. With no depth, it may."""
-        waited = time - self._time
+        waited = abs(time - self._time)
         if waited >= STILL or (waited >= MOVING and self._moved(frame)):
             return True
         if waited < HEAD_WITHOUT_FACE:

@@ -17,8 +17,6 @@ from stages.video.scene import Scene
 
 REACH, SPEED = 0.75, 6.0
 """A face may be this many of its sides from where it was, and so many more for each second."""
-CHANGE = 0.09
-"""The mean difference, as a share of their brightness, of two thumbnails that are not alike."""
 _THUMBNAIL = 48
 
 
@@ -80,15 +78,16 @@ def leap(old: Face, new: Face) -> float:
 
 
 def thumbnail(frame: Frame, face: Face) -> np.ndarray | None:
-    """The middle of a face in a few pixels, whose mean is 1; None without a picture."""
+    """The middle of a face in a few pixels of mean 0 and deviation 1; None without a picture."""
     if (picture := frame.ir if frame.rgb is None else frame.rgb) is None:
         return None
     size = (_THUMBNAIL, _THUMBNAIL)
     aligned = warp.warp_colour(picture, landmark_transform(face.landmarks, _THUMBNAIL), size)
     small = cv2.resize(aligned[8:44, 9:39].astype(np.float32), (10, 12), None, 0, 0, cv2.INTER_AREA)
-    return small / max(float(small.mean()), 1e-3)
+    small -= small.mean(axis=(0, 1))
+    return small / max(float(small.std()), 1e-3)
 
 
-def alike(one: np.ndarray | None, other: np.ndarray | None) -> bool:
-    """Whether two thumbnails show so much the same that the second would add nothing."""
-    return one is not None and other is not None and np.abs(one - other).mean() < CHANGE
+def difference(one: np.ndarray | None, other: np.ndarray | None) -> float:
+    """Of two thumbnails: 0 for equal ones, seldom below 0.4 for two people, and 1 if unknown."""
+    return 1.0 if one is None or other is None else float(np.abs(one - other).mean())

@@ -11,19 +11,19 @@ import numpy as np
 from stages.gallery.decisions import Decision
 from stages.geometry.face import Face
 from stages.video.events import Event, Kind
-from stages.video.judge import Judge
+from stages.video.judge import CLEAR, Judge
 from stages.video.pool import Glimpse, Pool
-from stages.video.tracking import REACH, SPEED, alike, leap
+from stages.video.tracking import REACH, SPEED, difference, leap
 
 BRISK, CALM = 0.09, 0.19
 """Seconds between looks: while something may be about to change, and while nothing is."""
 ABSENCE = 1.0 + CALM / 2
 """A visit ends this long after its face was seen, which is up to a look before it went."""
-RECHECK = 1.0
-"""Seconds after which even a face that looks the same is embedded again."""
-STEP = 0.15
-"""The `leap` after which someone who is waiting is embedded again, as they may have come nearer."""
-DOUBT = 2.5
+CHANGE, RECHECK = 0.55, 1.0
+"""A face is embedded again if its thumbnail differs by this, which falls to 0 in these seconds."""
+STEP = 0.25
+"""Someone who is waiting also is after this `leap`, as they may have come nearer."""
+DOUBT = 3.0
 """How much must speak against one person, summed over frames in a row, to begin a new visit."""
 GATHERING, NO_GALLERY = "gathering", "no_gallery"
 _NO_GALLERY = "the gallery cannot be used"
@@ -69,15 +69,22 @@ class Visit:
         """The seconds for which it needs no look."""
         if not self.present:
             return BRISK
-        if self.doubt or (self.pool.hungry and not self.match):
+        if self.doubt:
             return 0.0
-        return BRISK if self.pool.growing(time) and not self.match else CALM
+        if self.match or self.pool.clear:
+            return CALM
+        if self.pool.hungry:
+            return 0.0
+        return BRISK if self.pool.growing(time) or not self.pool.kept else CALM
 
     def wants(self, sighting: Sighting, time: float) -> bool:
         """Whether a face in its place could add to what is known, or be someone else."""
-        due = self.rest(time) < CALM or time - self.latest.time >= RECHECK
-        moved = leap(self.glimpsed[0], sighting.face) > (REACH if self.match else STEP)
-        return due or moved or not alike(self.glimpsed[1], sighting.thumbnail)
+        (face, thumbnail), age = self.glimpsed, time - self.latest.time
+        return (
+            self.rest(time) < CALM
+            or leap(face, sighting.face) > (REACH if self.match else STEP)
+            or difference(thumbnail, sighting.thumbnail) >= CHANGE * (1 - age / RECHECK)
+        )
 
 
 class Visits:
@@ -142,16 +149,16 @@ class Visits:
     def _by_face(self, sighting: Sighting, placed: Visit | None, free: list[Visit]) -> Visit:
         """The visit whose person a face shows. A doubtful face adds nothing to the evidence."""
         glimpse = sighting.glimpse()
-        sameness = {visit: self._judge.sameness(glimpse, visit.pool.likeness) for visit in free}
-        own = sameness[placed] if placed else -math.inf
-        likeliest = max(sameness, key=sameness.__getitem__, default=None)
-        if likeliest and sameness[likeliest] >= max(own, 0) + DOUBT:
+        like = {visit: self._judge.likeness(glimpse, visit.pool.shown) for visit in free}
+        likeliest = max(like, key=like.__getitem__, default=None)
+        needed = max(like[placed].evidence + DOUBT, CLEAR) if placed else CLEAR
+        if likeliest and like[likeliest].evidence >= needed:
             visit = likeliest
-        elif placed and own >= 0:
+        elif placed and (doubt := placed.doubt + like[placed].doubt) < DOUBT:
             visit = placed
-        elif placed and placed.doubt - own < DOUBT:
-            placed.doubt -= own
-            return placed
+            if doubt > 0:
+                visit.doubt = doubt
+                return visit
         else:
             visit = Visit(next(self._tracks), sighting.face, glimpse, sighting[:2])
             self.open.append(visit)
