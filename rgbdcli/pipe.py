@@ -1,14 +1,4 @@
-"""The text that passes between stages: paths, one a line, framed by lines that start with `#`.
-
-    #: begin align
-    /data/rgbd-work/align/captures-1f3a/9c1e.h5
-    # any note or table
-    #: set /data/rgbd-work/align/captures-1f3a/set-77b0.json
-    #: end align
-
-`#: failed ...` takes the place of the end, and `#: missed ...` reports a gate. A terminal gets only
-the notes. See docs/pipes.md.
-"""
+"""A command's stdin and stdout. `stages.shards.listing` describes the text that they carry."""
 
 import os
 import select
@@ -16,17 +6,17 @@ import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING
 
 from rgbdcli.console import Stdout, say, shown
 from stages.errors import RgbdError, UsageError
+from stages.shards.listing import ManifestRef, entries_in, lines_in
 
 if TYPE_CHECKING:
     from stages.shards.sets import ShardSet
-    from stages.shards.stream import ManifestRef, Stream
+    from stages.shards.stream import Stream
 
 SILENCE_SECONDS = 3
-MAX_LINE = 1 << 16
 _STORED_SUFFIXES = (".h5", ".json", ".safetensors")
 
 
@@ -95,55 +85,20 @@ class Pipe:
             if argument == "-":
                 if no_input or not (lines := _stdin_lines(demanded=True)):
                     raise UsageError("the argument - demands input on stdin, and there is none")
-                parts.append(self._parse(lines))
+                parts.append(entries_in(lines, self.missed.append))
             elif path.is_dir() or path.suffix in _STORED_SUFFIXES:
                 parts.append([path])
             else:
-                parts.append(self._parse(_lines(path.open("rb"))))
+                parts.append(entries_in(lines_in(path.open("rb")), self.missed.append))
         if not arguments and not no_input and (lines := _stdin_lines(demanded=False)):
-            parts.append(self._parse(lines))
+            parts.append(entries_in(lines, self.missed.append))
         return Stream.of(chain.from_iterable(parts)) if parts else None
-
-    def _parse(self, lines: Iterable[str]) -> "Iterator[Path | ManifestRef]":
-        from stages.shards.stream import ManifestRef
-
-        unfinished: list[str] = []
-        for line in lines:
-            if not line.startswith("#"):
-                if "\0" in line:
-                    raise RgbdError("the input is binary; it must be paths of shards, one a line")
-                if line:
-                    yield Path(line)
-                continue
-            word, _, text = line.removeprefix("#: ").partition(" ")
-            if word == "failed":
-                raise UpstreamError(text)
-            elif word == "begin":
-                unfinished.append(text)
-            elif word == "end" and text in unfinished:
-                unfinished.remove(text)
-            elif word == "set":
-                yield ManifestRef(Path(text))
-            elif word == "missed":
-                self.missed.append(text)
-        if unfinished:
-            raise UpstreamError(f"{unfinished[0]}: its output broke off; was it killed?")
-
-
-class UpstreamError(RgbdError):
-    """An earlier stage failed. The message starts with its name."""
 
 
 def _one_line(path: Path) -> str:
     if "\n" in str(path) or "\r" in str(path):
         raise RgbdError(f"a path with a line break cannot pass through a pipe: {str(path)!r}")
     return str(path)
-
-
-def _lines(file: BinaryIO) -> Iterator[str]:
-    with file:
-        while line := file.readline(MAX_LINE):
-            yield os.fsdecode(line).strip()
 
 
 def _stdin_lines(demanded: bool) -> Iterator[str] | None:
@@ -153,6 +108,6 @@ def _stdin_lines(demanded: bool) -> Iterator[str] | None:
     if not select.select([0], [], [], SILENCE_SECONDS)[0]:
         say("waiting for paths of shards on stdin; pass --no-input if none will come")
     # A reader of its own, since a thread blocked on sys.stdin would abort the interpreter's exit.
-    lines = _lines(os.fdopen(os.dup(0), "rb"))
+    lines = lines_in(os.fdopen(os.dup(0), "rb"))
     first = next(lines, None)
     return None if first is None else chain([first], lines)

@@ -14,9 +14,9 @@ from rgbdcli.app import build, command_modules
 from rgbdcli.config import load_config, words_of
 from rgbdcli.console import open_console, say
 from rgbdcli.flags import learn_flags
-from rgbdcli.pipe import Pipe, UpstreamError
+from rgbdcli.pipe import Pipe
 from stages.core.outputs import Output, OutputKind
-from stages.errors import RgbdError, UsageError
+from stages.errors import RgbdError, UpstreamError, UsageError
 
 FAILED, WRONG_USAGE, GATE_MISSED, INTERRUPTED = 1, 2, 3, 130
 

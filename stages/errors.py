@@ -23,6 +23,10 @@ class ShardError(RgbdError):
     """Stored shards are missing, damaged, incomplete or of the wrong kind."""
 
 
+class UpstreamError(RgbdError):
+    """An earlier stage failed. The message starts with its name."""
+
+
 class ModelError(RgbdError):
     """A model or the device to run it on is not available."""
 

@@ -8,6 +8,7 @@ import pytest
 
 import stages
 from stages.errors import UsageError
+from stages.evaluate import evaluate
 
 HOST = """
 import gc, logging, sys, threading, warnings
@@ -47,6 +48,16 @@ def test_one_call_turns_files_into_metrics(rendered, stored, settings):
     evaluation = stages.evaluate_captures(str(rendered), model="baseline", settings=settings)
     assert evaluation.result["probes"] == 48
     assert evaluation.main.rank1 == evaluation.result["results"]["fused"]["rank1"] > 0.5
+
+
+def test_the_saved_output_of_a_command_is_a_source(stored, settings, tmp_path):
+    saved = tmp_path / "embeddings.txt"
+    lines = ["#: begin extract", *map(str, stored["embeddings"].files)]
+    saved.write_text("\n".join([*lines, "#: end extract"]))
+    assert evaluate(str(saved), settings=settings).result["probes"] == 48
+    saved.write_text("\n".join(lines))
+    with pytest.raises(stages.RgbdError, match="broke off"):
+        evaluate(saved, settings=settings)
 
 
 def test_wrong_settings_are_named_as_arguments():

@@ -2,10 +2,11 @@
 
 import threading
 from collections.abc import Generator, Iterable, Iterator
-from dataclasses import dataclass
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 
+from stages.shards.listing import ManifestRef, entries_in, is_saved_output, lines_in
 from stages.shards.sets import ShardSet, group_into_sets, merge_sets, only_manifest_in
 
 FileGenerator = Generator[Path, None, list[ShardSet]]
@@ -31,7 +32,7 @@ class Stream:
 
     @classmethod
     def of(cls, source: "Source") -> "Stream":
-        """A stream of a set, or of the paths of shards, manifests and the folders of sets."""
+        """A stream of a set, or of paths: shards, manifests, sets' folders or saved output."""
         if isinstance(source, Stream):
             return source
         if isinstance(source, ShardSet | ManifestRef | str | PathLike):
@@ -70,15 +71,15 @@ class Stream:
             return position < len(self._files)
 
 
-@dataclass(frozen=True)
-class ManifestRef:
-    """An entry which brings no files, but says that those given are the set of this manifest."""
-
-    manifest: Path
-
-
 Entry = Stream | ShardSet | ManifestRef | str | PathLike[str]
 Source = Entry | Iterable[Entry]
+
+
+def _opened(entry: Entry) -> Iterable[Entry]:
+    """The entries of a stage's saved output; any other entry stands for itself."""
+    if isinstance(entry, str | PathLike) and is_saved_output(path := Path(entry).expanduser()):
+        return entries_in(lines_in(path.open("rb")))
+    return [entry]
 
 
 def _listed(entries: Iterable[Entry]) -> FileGenerator:
@@ -101,7 +102,7 @@ def _listed(entries: Iterable[Entry]) -> FileGenerator:
         else:
             yield path
 
-    for entry in entries:
+    for entry in chain.from_iterable(map(_opened, entries)):
         for file in files_of(entry):
             if file not in seen:
                 seen[file] = None

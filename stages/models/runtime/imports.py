@@ -36,6 +36,12 @@ def import_onnxruntime() -> ModuleType:
     return onnxruntime
 
 
+def import_huggingface_hub() -> ModuleType:
+    """huggingface_hub, which then requests only the files that it is asked for."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    return import_module("huggingface_hub")
+
+
 def has_openvino() -> bool:
     """Whether OpenVINO is installed. It only makes things faster, and some platforms lack it."""
     return find_spec("openvino") is not None
