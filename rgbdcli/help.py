@@ -19,7 +19,7 @@ class GroupedOptions(TyperCommand):
     """A command whose options are listed under the titles in their `rich_help_panel`."""
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        groups = defaultdict(list, {"Arguments": [], "Options": []})
+        groups: dict[str, list[tuple[str, str]]] = defaultdict(list, Arguments=[], Options=[])
         for parameter in self.get_params(ctx):
             if record := parameter.get_help_record(ctx):
                 usual = f"{parameter.param_type_name.title()}s"
