@@ -142,6 +142,20 @@ def test_frames_that_lose_their_depth_open_no_door(faces):
     assert [event.decision.code for event in of_kind("decision", events)] == ["no_depth"]
 
 
+def test_depth_in_the_wrong_unit_is_refused_with_the_cause_and_not_in_silence(faces):
+    rgb, depth = standing(0)
+    (event,) = of_kind("decision", watched(faces, ((rgb, depth // 20), 10)))
+    assert (event.decision.match, event.decision.code) == (None, "bad_depth")
+    assert "depth_scale" in event.decision.reason
+
+
+def test_depth_alone_keeps_one_visit_from_far_to_near(faces):
+    film = Film([Walk(0, frames=30, shot=Shot(distance=700))])
+    frames = [((None, film.frame(number)[1]), 2) for number in range(0, 24, 2)]
+    camera = Recogniser(faces.gallery.folder, sensor=Sensor(575), settings=Settings(pack="none"))
+    assert matches(watched(camera, *frames)) == [(1, "s000")]
+
+
 @pytest.mark.parametrize(
     ("hint", "shot"), [("too_far", {"distance": 1700}), ("turned", {"yaw": 50}), ("dark", {})]
 )

@@ -14,10 +14,12 @@ from stages.scoring.probes import turns
 from stages.video.pool import Glimpse
 
 LEAST_FAR = 1e-12
-CLEAR, TURN_DEGREES = 4.0, 20.0
+NEAR_MM = 1000.0
+"""Beyond this, depth grows coarse: a glimpse counts for less, and tells less of who it is not."""
+CLEAR, TURN_DEGREES, FURTHER_MM = 4.0, 20.0, 300.0
 """Frames of one visit show well more evidence than is expected of one person on two days, so less
 than that, or than CLEAR, speaks for two people. The bar falls with the square of the head's turn,
-by 1 at this angle, and to nothing when a mask comes or goes."""
+by 1 at this angle; by 1 for each such step beyond NEAR_MM; and to 0 when a mask comes or goes."""
 
 
 class Likeness(NamedTuple):
@@ -57,8 +59,11 @@ class Judge:
     def glimpse(self, row: Table, model: Model, time: float) -> Glimpse:
         """One face's row of embeddings, weighed."""
         (refusal,) = decide(self.index, row, model, replace(self._policy, threshold=1.0))
+        refusal = replace(
+            refusal, threshold=refusal.threshold and self._policy.threshold_for(self.index)
+        )
         weight = sum(float(one.signal[0]) ** 2 for one in model.samples(row).values())
-        return Glimpse(row, max(weight, 1e-6), refusal, time)
+        return Glimpse(row, max(weight, 1e-6) * NEAR_MM / _distance(refusal), refusal, time)
 
     def likeness(self, glimpse: Glimpse, others: list[Glimpse]) -> Likeness:
         """Of a glimpse to the person whom some others show. It is 0 if they share no channel."""
@@ -67,6 +72,8 @@ class Judge:
         turn = max(turns(glimpse.row)[0], turns(rows).mean()) / TURN_DEGREES
         masked = {one.refusal.hint == MASKED for one in (glimpse, *others)}
         bar = np.minimum(expected, CLEAR) * (len(masked) == 1) - turn**2
+        distances = [_distance(one.refusal) for one in others]
+        bar -= (max(_distance(glimpse.refusal), np.mean(distances)) - NEAR_MM) / FURTHER_MM
         return Likeness(*np.nan_to_num([found[0], bar[0] - found[0]]).tolist())
 
     def test(self, glimpses: list[Glimpse], share: float) -> Decision:
@@ -78,3 +85,7 @@ class Judge:
 
 def _rows(glimpses: list[Glimpse]) -> Table:
     return concatenate([one.row for one in glimpses])
+
+
+def _distance(decision: Decision) -> float:
+    return max(decision.distance_mm or 0, NEAR_MM)

@@ -86,6 +86,11 @@ class Pool:
         """Whether it holds frames so good that there is no hurry for more."""
         return sum(one.weight >= CLEAR_WEIGHT for one in self.kept) > 1
 
+    @property
+    def wavering(self) -> bool:
+        """Whether some recent glimpses are sound, but too few."""
+        return not self.kept and any(one.sound for one in self._recent)
+
     def growing(self, time: float) -> bool:
         """Whether better frames have come lately, as they do of someone who walks up."""
         return time - self._grew_at < SETTLE

@@ -6,13 +6,14 @@ import cv2
 import numpy as np
 
 from stages.geometry.frame import Frame
-from stages.geometry.heads import propose_heads
+from stages.geometry.heads import NEAREST_MM, propose_heads
 
 GRID_SIDE = 80
 MOVED = 0.04
 """The share by which a cell's depth must change. A sensor's noise and steps are smaller."""
 MOVING, HEAD_WITHOUT_FACE, STILL = 0.09, 0.3, 2.0
 """The least seconds between two searches of each kind of scene."""
+_ROOM_MM, _LEAST_SEEN = 10_000, 0.02
 _BLOCK = np.ones((3, 3), np.uint8)
 """Outlines and holes flicker in thin strips. A face within 2.5 m is wider than this."""
 
@@ -43,6 +44,13 @@ class Scene:
             return True
         changed = np.abs(now - before) > MOVED * np.maximum(now, before)
         return bool(cv2.erode(changed.view(np.uint8), _BLOCK).any())
+
+
+def is_blind(frame: Frame) -> bool:
+    """Whether depth shows too little to say that nobody is there, as with a wrong unit."""
+    if (depth := _coarse(frame)) is None or not frame.metric:
+        return False
+    return bool(np.mean((depth >= NEAREST_MM) & (depth <= _ROOM_MM)) < _LEAST_SEEN)
 
 
 def _coarse(frame: Frame) -> np.ndarray | None:

@@ -1,6 +1,7 @@
 """Where the faces of a stream are, found with as little decoding and detection as will do."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import cv2
@@ -13,7 +14,7 @@ from stages.geometry.crop import landmark_transform
 from stages.geometry.face import Face, distinct
 from stages.geometry.frame import Frame
 from stages.models.detection.looks import is_dim
-from stages.video.scene import Scene
+from stages.video.scene import Scene, is_blind
 
 REACH, SPEED = 0.75, 6.0
 """A face may be this many of its sides from where it was, and so many more for each second."""
@@ -63,9 +64,12 @@ class Tracker:
             if len(followed) == len(known):
                 return followed
         self._scene.remember(depth, time)
-        found = self._aligner.find(view.whole[0])
+        frame = view.whole[0]
+        found = self._aligner.find(frame)
+        if not found and is_blind(frame):  # Such a face is refused, but with the cause.
+            found = self._aligner.find(replace(frame, depth=None))
         unfound = [face for face in known if not any(one.covers(face.centre) for one in found)]
-        return distinct([*found, *followed, *self._follow(view.whole[0], unfound)])
+        return distinct([*found, *followed, *self._follow(frame, unfound)])
 
     def _follow(self, frame: Frame, known: Sequence[Face]) -> list[Face]:
         return distinct(self._aligner.follow(frame, face) for face in known)

@@ -75,7 +75,7 @@ class Visit:
             return CALM
         if self.pool.hungry:
             return 0.0
-        return BRISK if self.pool.growing(time) or not self.pool.kept else CALM
+        return BRISK if self.pool.growing(time) or self.pool.wavering else CALM
 
     def wants(self, sighting: Sighting, time: float) -> bool:
         """Whether a face in its place could add to what is known, or be someone else."""
