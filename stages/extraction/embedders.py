@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
 from stages.core.table import INFRARED, QUALITY, Table, rows_of
 from stages.extraction import DEPTH_TEMPLATE, VERSION
 from stages.extraction.checkpoints import tuned_depth
+from stages.geometry.covering import mouth_detail
 from stages.geometry.crop import Crop
 from stages.geometry.exposure import Exposure, measure_exposure, restored
 from stages.models.depth.embedder import DepthEmbedder
@@ -53,7 +55,10 @@ class EmbedderExtractor:
         if "depth" in weights and names["depth"] in (DepthEmbedder.name, "embedder"):
             weights[DEPTH_TEMPLATE] = template_sha256()
         precision = next((one for one in precisions if one != "float32"), "float32")
-        return Step("extract", VERSION, {"channels": names, "precision": precision}, weights)
+        options: dict[str, Any] = {"channels": names, "precision": precision}
+        if self._idle:
+            options["idle"] = sorted(self._idle)
+        return Step("extract", VERSION, options, weights)
 
     def compute(self, rows: Table) -> Table:
         crops = [crop_from_row(row) for row in rows_of(rows)]
@@ -72,10 +77,16 @@ class EmbedderExtractor:
             return {f"{channel}_error": errors}
         exposures = [_UNSEEN if crop.rgb is None else measure_exposure(crop) for crop in crops]
         prefix = QUALITY if channel == "rgb" else f"{QUALITY}{channel}_"
-        return self._embed(channel, list(map(restored, crops, exposures)), errors) | {
-            prefix + name: np.array([getattr(one, name) for one in exposures])
-            for name in ("grain", "contrast")
-        }
+        mouths = [np.nan if crop.rgb is None else mouth_detail(crop.rgb) for crop in crops]
+        table = self._embed(channel, list(map(restored, crops, exposures)), errors)
+        return (
+            table
+            | {f"{prefix}mouth": np.array(mouths)}
+            | {
+                prefix + name: np.array([getattr(one, name) for one in exposures])
+                for name in ("grain", "contrast")
+            }
+        )
 
     def _embed(self, channel: str, crops: list[Crop], errors: np.ndarray) -> Table:
         modality = "depth" if channel == "depth" else "rgb"

@@ -102,7 +102,9 @@ class SplitScorer:
         per_frame: bool = False,
     ) -> "SplitScorer":
         """Each channel against itself or, given a modality, the probes' against the gallery's."""
-        sides = {name: (name, name) for name in model["channels"]}
+        sides = {
+            name: (name, name) for name in model["channels"] if name not in model.get("idle", ())
+        }
         fusable = [model["main"]] if model.get("main") in sides else list(sides)
         fusable = model.get("fusable", fusable)
         probe, gallery = probe_modality or gallery_modality, gallery_modality or probe_modality

@@ -38,21 +38,19 @@ def summed(
     channels: Mapping[str, tuple[np.ndarray, np.ndarray]], shape: tuple[int, ...]
 ) -> Evidence:
     """From each channel's `standard_scores`, which it overwrites."""
-    total, expected, weights, squares = np.zeros((4, *shape), np.float32)
+    total, weights, squares = np.zeros((3, *shape), np.float32)
     alone: np.ndarray | np.float32 = np.float32(-np.inf)
     for name, (scores, separations) in channels.items():
         if name in _PICTURES:
             alone = np.where(separations > _LEAD_SEPARATION, scores - _SECOND_CHANCE, alone)
-        weight = separations * separations
-        total += np.multiply(scores, weight, out=scores)
-        expected += np.multiply(separations, weight, out=separations)
-        weights += weight
-        squares += np.square(weight, out=weight)
+        total += np.multiply(scores, separations, out=scores)
+        weights += separations
+        squares += np.square(separations, out=separations)
     # A trained network's further channels may see just what these do.
     linked = CORRELATION if channels.keys() <= {*MODALITIES, INFRARED} else 1.0
     deviations = np.sqrt(linked * weights * weights + (1 - linked) * squares)
     with np.errstate(invalid="ignore", divide="ignore"):
-        return Evidence(np.maximum(total / deviations, alone), expected / deviations)
+        return Evidence(np.maximum(total / deviations, alone), squares / deviations)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from stages.core.table import QUALITY, Table, length
+from stages.core.table import INFRARED, QUALITY, Table, length
 from stages.scoring.matcher import RECOGNISABLE, Channels
 from stages.scoring.probes import BAD_DEPTH, NOT_A_FACE, depth_states
 from stages.scoring.profiles import Profile
@@ -18,6 +18,8 @@ TOO_FAR, TURNED, DARK, BLURRED, MASKED = "too_far", "turned", "dark", "blurred",
 
 ENROLLABLE = 0.55
 """A channel with less signal is not enrolled, since poor captures of strangers resemble it."""
+LEAST_MOUTH = 0.3
+"""Nor is a picture with less detail round the mouth, since masked strangers resemble it."""
 MOST_RIVAL, MOST_CUT_OFF = 0.6, 0.15
 FARTHEST_MM, MOST_DEGREES, DARK_LEVEL = 1500.0, 35.0, 30.0
 _TELLING_LOSS = 0.2
@@ -27,6 +29,7 @@ def enrollable(rows: Table, singles: Channels) -> tuple[dict[str, Samples], np.n
     """The rows in those channels that are worth enrolling; and for each, FIT or why it is not."""
     none = np.zeros(length(rows))
     signal = np.max([none, *(one.signal for one in singles.values())], axis=0)
+    good = {n: (one.signal >= ENROLLABLE) & ~_masked(rows, n) for n, one in singles.items()}
     depth = depth_states(rows)
     checks = [
         (NO_FACE, signal == 0),
@@ -34,12 +37,11 @@ def enrollable(rows: Table, singles: Channels) -> tuple[dict[str, Samples], np.n
         (depth, (depth == BAD_DEPTH) | (depth == NOT_A_FACE)),
         (NO_FACE, signal < RECOGNISABLE),
         (CUT_OFF, rows.get(f"{QUALITY}cut_off", none) > MOST_CUT_OFF),
-        (POOR, signal < ENROLLABLE),
+        (POOR, ~np.any([none, *good.values()], axis=0)),
     ]
     codes, applies = zip(*checks, strict=True)
     faults = np.select(applies, codes, FIT)
-    kept = {n: one.only((faults == FIT) & (one.signal >= ENROLLABLE)) for n, one in singles.items()}
-    return kept, faults
+    return {name: one.only((faults == FIT) & good[name]) for name, one in singles.items()}, faults
 
 
 def hints(rows: Table, embeddings: Table, profiles: Mapping[str, Profile]) -> np.ndarray:
@@ -57,8 +59,14 @@ def hints(rows: Table, embeddings: Table, profiles: Mapping[str, Profile]) -> np
         checks += [
             (DARK, losses.get("dark", none) + losses.get("grainy", none) > _TELLING_LOSS),
             (BLURRED, losses.get("blurred", none) > _TELLING_LOSS),
-            # The picture is sharp and lit, yet the embedder finds little of a face in it.
-            (MASKED, seen & (profiles["rgb"].signal(measures) < ENROLLABLE)),
+            # So is a picture that is sharp and lit, if the embedder finds little of a face in it.
+            (MASKED, _masked(rows, "rgb") | seen & (profiles["rgb"].signal(measures) < ENROLLABLE)),
         ]
     codes, applies = zip(*checks, strict=True)
     return np.select(applies, codes, "")
+
+
+def _masked(rows: Table, channel: str) -> np.ndarray:
+    column = f"{QUALITY}{INFRARED}_mouth" if channel == INFRARED else f"{QUALITY}mouth"
+    detail = rows.get(column) if channel != "depth" else None
+    return np.zeros(length(rows), bool) if detail is None else detail < LEAST_MOUTH

@@ -23,7 +23,7 @@ MAX_FREEDOM = 30.0
 """Real tails hold look-alikes, so they stay heavier than normal in the largest gallery."""
 _OWN_SHARE = 0.2
 """Of the variance of a pair's score, the share that its two people bring to all their pairs."""
-_SAME_FACE = 4.5
+_SAME_FACE, _SURPRISE = 4.5, 2.0
 _MAD_TO_DEVIATION = 1.4826
 _LIMIT = np.float32(1 - 1e-6)
 
@@ -92,7 +92,9 @@ class ImpostorModel:
             squares, freedom = freedom * variance + worth * scatter, freedom + max(worth - 1, 0)
             variance = squares / freedom
             error = variance / (worth * float(np.mean(weights * levels)))
-            trust = 1.0 if vague else prior_variance / (prior_variance + error)
+            # People who are far more alike than the profile allows for are taken as they are.
+            unforeseen = seen - mean > _SURPRISE * (prior_variance + model.variance / worth) ** 0.5
+            trust = 1.0 if vague or unforeseen else prior_variance / (prior_variance + error)
             mean, mean_variance = mean + trust * (seen - mean), trust * error
         genuine = profile.genuine or genuine
         lift = profile.separation * variance**0.5 if genuine is None else genuine - max(mean, seen)

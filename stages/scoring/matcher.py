@@ -114,8 +114,8 @@ class Matcher:
     def weights(self) -> dict[str, float]:
         """Each channel's share of the evidence between two good captures."""
         models = {name: one for name, one in self.models.items() if name != INFRARED}
-        squares = {name: (one.lift / one.deviation) ** 2 for name, one in models.items()}
-        return {name: square / sum(squares.values()) for name, square in squares.items()}
+        weights = {name: one.lift / one.deviation for name, one in models.items()}
+        return {name: weight / sum(weights.values()) for name, weight in weights.items()}
 
     def _factors(self, probes: Channels) -> dict[str, Factors]:
         sides = self.usable(probes).items()

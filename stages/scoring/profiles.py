@@ -70,7 +70,6 @@ def defects(measures: Mapping[str, np.ndarray], length: float | None) -> dict[st
         "blurred": ("blur", lambda blur: np.log(np.maximum(blur, 5) / 5)),
         "flat": ("contrast", lambda share: np.log(0.08 / np.maximum(share, 0.002))),
         "holes": ("holes", lambda share: share),
-        "misfit": ("fit", lambda merit: 0.7 - merit),
         "far": ("distance", lambda mm: np.log(np.maximum(mm, 800) / 800)),
         "turned": ("pose", lambda degrees: (degrees / 45) ** 2),
     }

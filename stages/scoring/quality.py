@@ -6,7 +6,7 @@ from stages.core.table import INFRARED, QUALITY, Table
 
 _OF_THE_FACE = ("pose", "turn")
 _OF_THE_PICTURE = ("light", "blur", "grain", "contrast")
-_OF_THE_DEPTH = ("holes", "distance", "fit")
+_OF_THE_DEPTH = ("holes", "distance")
 
 
 def measures_of(rows: Table, modality: str, embeddings: np.ndarray) -> dict[str, np.ndarray]:

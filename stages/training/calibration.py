@@ -22,7 +22,7 @@ from stages.training.depth.shots import miscalibrated, training_shot
 
 CAPTURES, DIRECTIONS = 6, 14
 PICTURE_DEFECTS = ("dark", "grainy", "blurred", "flat", "turned")
-DEPTH_DEFECTS = ("holes", "misfit", "far", "turned")
+DEPTH_DEFECTS = ("holes", "far", "turned")
 
 
 def embedded_population(model: FaceModel | None, people: int, settings: Settings) -> Table:
