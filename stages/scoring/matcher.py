@@ -163,4 +163,6 @@ def _telling(models: dict[str, ImpostorModel]) -> dict[str, ImpostorModel]:
     """The channels that tell these people apart, the likeliest first; or else that one alone."""
     ranked = sorted(models.items(), key=lambda item: -item[1].profile.separation)
     telling = {name: one for name, one in ranked if one.lift >= LEAST_SEPARATION * one.deviation}
-    return telling or {name: replace(one, lift=one.deviation) for name, one in ranked[:1]}
+    return telling or {
+        name: replace(one, lift=one.deviation, guessed=True) for name, one in ranked[:1]
+    }
