@@ -42,7 +42,7 @@ def test_one_unfit_capture_is_refused_among_good_ones(gallery, column, value, re
 def test_poor_colour_enrols_its_depth_alone_or_nothing(gallery, fault):
     table = darkened(faces(3, 1), [0]) if fault == "dark" else faces(3, 1)
     table["quality/mouth"][0] = 0.1 if fault == "masked" else 1
-    with pytest.raises(RgbdError, match=r"nobody was enrolled: s000/0: .*too dark, blurred or cov"):
+    with pytest.raises(RgbdError, match=r"nobody was enrolled: s000/0: .*too dark, bright, blur"):
         enrol(gallery, without(take(table, [0]), "depth"))
     assert not gallery.folder.exists()
     assert "only depth is enrolled" in enrol(gallery, table).lacking["s000"][0]

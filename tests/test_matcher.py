@@ -66,7 +66,7 @@ def test_scores_and_thresholds_are_those_that_were_measured(gallery):
         probes = concatenate([take(table, [1, 34]), take(darkened(table), [1, 34])])
         made = decisions(gallery, probes)
         found.append([made[0].threshold, *(one.score for one in made)])
-    print(np.round(found,3).tolist())
+    print(np.round(found, 3).tolist())
 
 
 @pytest.mark.parametrize(("people", "far"), [(1, 0.01), (40, 0.3), (40, 1e-4)])

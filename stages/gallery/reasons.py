@@ -14,7 +14,7 @@ _WORDS = {
     probes.NOT_A_FACE: "the depth is not shaped like a face, and may be a print or a screen",
     fitness.TWO_FACES: "a second face is about as prominent",
     fitness.CUT_OFF: "part of the face is outside the picture",
-    fitness.POOR: "the picture is too dark, blurred or covered, and there is no depth to use",
+    fitness.POOR: "the picture is too dark, bright, blurred or covered, and there is no depth",
 }
 
 

@@ -14,22 +14,23 @@ from stages.scoring.verdicts import NO_FACE
 
 FIT = ""
 TWO_FACES, CUT_OFF, POOR = "two_faces", "cut_off", "poor"
-TOO_FAR, TURNED, DARK, BLURRED, MASKED = "too_far", "turned", "dark", "blurred", "masked"
+TOO_FAR, TURNED = "too_far", "turned"
+DARK, GLARE, BLURRED, MASKED = "dark", "glare", "blurred", "masked"
 
-ENROLLABLE = 0.55
+ENROLLABLE = 0.6
 """A channel with less signal is not enrolled, since poor captures of strangers resemble it."""
-LEAST_MOUTH = 0.3
-"""Nor is a picture with less detail round the mouth, since masked strangers resemble it."""
+LEAST_MOUTH, MOST_LIGHT = 0.25, 225.0
+"""Nor, for the same reason, is a picture with less detail round the mouth, or a brighter one."""
 MOST_RIVAL, MOST_CUT_OFF = 0.6, 0.15
 FARTHEST_MM, MOST_DEGREES, DARK_LEVEL = 1500.0, 35.0, 30.0
-_TELLING_LOSS = 0.2
+_TELLING_LOSS, _COVERED = 0.2, 0.5
 
 
 def enrollable(rows: Table, singles: Channels) -> tuple[dict[str, Samples], np.ndarray]:
     """The rows in those channels that are worth enrolling; and for each, FIT or why it is not."""
     none = np.zeros(length(rows))
     signal = np.max([none, *(one.signal for one in singles.values())], axis=0)
-    good = {n: (one.signal >= ENROLLABLE) & ~_masked(rows, n) for n, one in singles.items()}
+    good = {n: (one.signal >= ENROLLABLE) & ~_spoilt(rows, n) for n, one in singles.items()}
     depth = depth_states(rows)
     checks = [
         (NO_FACE, signal == 0),
@@ -52,6 +53,7 @@ def hints(rows: Table, embeddings: Table, profiles: Mapping[str, Profile]) -> np
         (TOO_FAR, rows.get(f"{QUALITY}distance", none) > FARTHEST_MM),
         (TURNED, rows.get(f"{QUALITY}pose", none) > MOST_DEGREES),
         (DARK, rows.get(f"{QUALITY}light", none + np.nan) < DARK_LEVEL),
+        (GLARE, rows.get(f"{QUALITY}light", none) > MOST_LIGHT),
     ]
     if "rgb" in embeddings:
         measures = measures_of(rows, "rgb", embeddings["rgb"])
@@ -59,14 +61,19 @@ def hints(rows: Table, embeddings: Table, profiles: Mapping[str, Profile]) -> np
         checks += [
             (DARK, losses.get("dark", none) + losses.get("grainy", none) > _TELLING_LOSS),
             (BLURRED, losses.get("blurred", none) > _TELLING_LOSS),
-            # So is a picture that is sharp and lit, if the embedder finds little of a face in it.
-            (MASKED, _masked(rows, "rgb") | seen & (profiles["rgb"].signal(measures) < ENROLLABLE)),
+            (MASKED, rows.get(f"{QUALITY}mouth", none + np.nan) < LEAST_MOUTH),
+            # The picture is sharp and lit, yet the embedder finds little of a face in it.
+            (MASKED, seen & (profiles["rgb"].signal(measures) < _COVERED)),
         ]
     codes, applies = zip(*checks, strict=True)
     return np.select(applies, codes, "")
 
 
-def _masked(rows: Table, channel: str) -> np.ndarray:
-    column = f"{QUALITY}{INFRARED}_mouth" if channel == INFRARED else f"{QUALITY}mouth"
-    detail = rows.get(column) if channel != "depth" else None
-    return np.zeros(length(rows), bool) if detail is None else detail < LEAST_MOUTH
+def _spoilt(rows: Table, channel: str) -> np.ndarray:
+    """Whether each row's picture is masked or burnt out."""
+    fine = np.full(length(rows), np.nan)
+    if channel == "depth":
+        return fine > 0
+    prefix = f"{QUALITY}{INFRARED}_" if channel == INFRARED else QUALITY
+    mouth, light = (rows.get(prefix + name, fine) for name in ("mouth", "light"))
+    return (mouth < LEAST_MOUTH) | (light > MOST_LIGHT)

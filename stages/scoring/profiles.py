@@ -17,6 +17,7 @@ from stages.core.table import INFRARED
 
 FILE = Path(__file__).with_name("profiles.json")
 HASH_DIGITS = 16
+_GOOD, _WORST = 0.75, 0.3
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,11 @@ class Profile:
         """The share of a good capture's likeness to its person that each one keeps."""
         none = np.zeros(len(measures["length"]), np.float32)
         return np.exp(-sum(self.losses(measures).values(), none), dtype=np.float32)
+
+
+def poorness(signal: np.ndarray) -> np.ndarray:
+    """From 0 to 1: how much each capture has of what all poor ones have in common."""
+    return np.clip((_GOOD - signal) / (_GOOD - _WORST), 0, 1)
 
 
 def defects(measures: Mapping[str, np.ndarray], length: float | None) -> dict[str, np.ndarray]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from stages.scoring.choices import ScoreKind
 from stages.scoring.correlation import unit_vectors
-from stages.scoring.profiles import Profile
+from stages.scoring.profiles import Profile, poorness
 
 _LEAST_SIGNAL = 0.01
 
@@ -38,8 +38,8 @@ class Samples:
     ) -> "Samples":
         """Single captures. Among their measures, a `length` of NaN means that none were kept."""
         vectors, signal = unit_vectors(embeddings, kind), profile.signal(measures)
-        poorness = np.where(np.isnan(measures["length"]), np.nan, (1 - signal) ** 2)
-        single = cls(vectors, np.maximum(signal, _LEAST_SIGNAL), poorness, np.ones_like(signal))
+        poor = np.where(np.isnan(measures["length"]), np.nan, poorness(signal))
+        single = cls(vectors, np.maximum(signal, _LEAST_SIGNAL), poor, np.ones_like(signal))
         return single.only(~np.isnan(vectors[:, 0]))
 
     @property

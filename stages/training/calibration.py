@@ -12,7 +12,7 @@ from stages.core.table import Table, concatenate, from_rows, take
 from stages.extraction.embedders import EmbedderExtractor
 from stages.geometry.frame import Frame
 from stages.scoring.correlation import unit_vectors
-from stages.scoring.profiles import HASH_DIGITS, Profile, defects
+from stages.scoring.profiles import HASH_DIGITS, Profile, defects, poorness
 from stages.scoring.quality import measures_of
 from stages.settings import Settings
 from stages.shards.columns import embedding_column
@@ -154,7 +154,7 @@ def _with_poor_pairs(profile: Profile, populations: Sequence[_Population]) -> Pr
         signal, fault = profile.signal(one.measures), one.table["condition"]
         pairs = ~one.same & ((fault[:, None] == fault) | one.enrolled)
         pairs &= np.random.default_rng(0).random(pairs.shape) < 30_000 / pairs.sum()
-        good, poor = one.good_impostors(), (1 - signal) ** 2
+        good, poor = one.good_impostors(), poorness(signal)
         both = np.outer(signal, signal)[pairs], np.outer(poor, poor)[pairs]
         parts.append(np.broadcast_arrays(one.scores(pairs), *both, good.mean(), good.var()))
     scores, level, poor, mean, variance = np.concatenate(parts, axis=1)
