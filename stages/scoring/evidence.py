@@ -14,7 +14,7 @@ import numpy as np
 from stages.core.table import INFRARED, MODALITIES
 from stages.scoring.impostors import Factors, standard_scores
 
-CORRELATION = 0.3
+CORRELATION = 0.2
 """Of a stranger's scores in two channels: people who look alike are somewhat alike in shape."""
 _HABIT_SHARE = 0.25
 """Of the variance of a stranger's score, the share that the probe brings to all its scores."""

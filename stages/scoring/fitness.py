@@ -17,13 +17,13 @@ TWO_FACES, CUT_OFF, POOR = "two_faces", "cut_off", "poor"
 TOO_FAR, TURNED = "too_far", "turned"
 DARK, GLARE, BLURRED, MASKED = "dark", "glare", "blurred", "masked"
 
-ENROLLABLE = 0.6
+ENROLLABLE = 0.58
 """A channel with less signal is not enrolled, since poor captures of strangers resemble it."""
 LEAST_MOUTH, MOST_LIGHT = 0.25, 225.0
 """Nor, for the same reason, is a picture with less detail round the mouth, or a brighter one."""
 MOST_RIVAL, MOST_CUT_OFF = 0.6, 0.15
 FARTHEST_MM, MOST_DEGREES, DARK_LEVEL = 1500.0, 35.0, 30.0
-_TELLING_LOSS, _COVERED = 0.2, 0.5
+_TELLING_LOSS, _COVERED, _GRAIN = 0.2, 0.5, 0.03
 
 
 def enrollable(rows: Table, singles: Channels) -> tuple[dict[str, Samples], np.ndarray]:
@@ -70,10 +70,11 @@ def hints(rows: Table, embeddings: Table, profiles: Mapping[str, Profile]) -> np
 
 
 def _spoilt(rows: Table, channel: str) -> np.ndarray:
-    """Whether each row's picture is masked or burnt out."""
+    """Whether each row's picture is masked, burnt out or dark."""
     fine = np.full(length(rows), np.nan)
     if channel == "depth":
         return fine > 0
     prefix = f"{QUALITY}{INFRARED}_" if channel == INFRARED else QUALITY
-    mouth, light = (rows.get(prefix + name, fine) for name in ("mouth", "light"))
-    return (mouth < LEAST_MOUTH) | (light > MOST_LIGHT)
+    mouth, light, grain = (rows.get(prefix + name, fine) for name in ("mouth", "light", "grain"))
+    # Dark skin in good light has a low level too, but no grain.
+    return (mouth < LEAST_MOUTH) | (light > MOST_LIGHT) | ((light < DARK_LEVEL) & (grain > _GRAIN))

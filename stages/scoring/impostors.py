@@ -19,7 +19,7 @@ from stages.scoring.samples import Samples
 MAX_PEOPLE = 400
 PRIOR_FREEDOM, VAGUE_FREEDOM = 16.0, 3.0
 """How many scores a profile's deviation is worth, for a known embedder and for an unknown one."""
-MAX_FREEDOM = 30.0
+MAX_FREEDOM = 50.0
 """Real tails hold look-alikes, so they stay heavier than normal in the largest gallery."""
 _OWN_SHARE = 0.2
 """Of the variance of a pair's score, the share that its two people bring to all their pairs."""

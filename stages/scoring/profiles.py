@@ -17,7 +17,7 @@ from stages.core.table import INFRARED
 
 FILE = Path(__file__).with_name("profiles.json")
 HASH_DIGITS = 16
-_GOOD, _WORST = 0.75, 0.3
+_GOOD, _WORST = 0.72, 0.3
 
 
 @dataclass(frozen=True)
