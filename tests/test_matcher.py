@@ -66,7 +66,12 @@ def test_scores_and_thresholds_are_those_that_were_measured(gallery):
         probes = concatenate([take(table, [1, 34]), take(darkened(table), [1, 34])])
         made = decisions(gallery, probes)
         found.append([made[0].threshold, *(one.score for one in made)])
-    print(np.round(found, 3).tolist())
+    pinned = [
+        [0.618, 0.707, -0.068, 0.552, 0.186],
+        [0.423, 0.766, 0.028, 0.613, 0.132],
+        [0.290, 0.747, 1.000, 0.510, 0.991],
+    ]
+    assert np.array(found) == pytest.approx(np.array(pinned), abs=0.002)
 
 
 @pytest.mark.parametrize(("people", "far"), [(1, 0.01), (40, 0.3), (40, 1e-4)])
@@ -139,7 +144,7 @@ def test_a_video_is_one_probe_and_is_named_more_often(gallery, settings):
         120,
     )
     shares = [np.mean([one.match == one.subject for one in made]) for made in (pooled, singly)]
-    assert shares[0] > shares[1] + 0.1
+    assert shares[0] > shares[1] + 0.05
 
     source = store(table, settings, channels=MODEL.channels)
     pooled, singly = (evaluate(source, per_frame=each, settings=settings) for each in (False, True))

@@ -10,7 +10,7 @@ from stages.core.parallel import Lazy
 from stages.core.table import MODALITIES, Table, rows_of
 from stages.errors import UsageError
 from stages.extraction import DEPTH_TEMPLATE, VERSION
-from stages.extraction.exposures import exposure_columns, exposures_of
+from stages.extraction.exposures import exposures_of, picture_columns
 from stages.models.depth.weights import template_sha256
 from stages.models.networks.checkpoint import Checkpoint
 from stages.models.runtime.device import choose_torch_gpu
@@ -103,7 +103,7 @@ class CheckpointExtractor:
         usable = np.flatnonzero(has[self._first.config.modality])
         crops = [crop_from_row(row) for row in rows_of(rows)]
         if "rgb" in self._first.config.modalities:
-            table |= exposure_columns(exposures_of(crops))
+            table |= picture_columns(crops, exposures_of(crops))
         for fold, load in self._networks.items():
             network = load()
             for suffix, use in (("", "trained"), ("_validation", "validated")):

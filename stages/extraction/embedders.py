@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from stages.core.table import INFRARED, QUALITY, Table, rows_of
+from stages.core.table import INFRARED, Table, rows_of
 from stages.extraction import DEPTH_TEMPLATE, VERSION
 from stages.extraction.checkpoints import tuned_depth
-from stages.geometry.covering import mouth_detail
+from stages.extraction.exposures import exposures_of, picture_columns
 from stages.geometry.crop import Crop
-from stages.geometry.exposure import Exposure, measure_exposure, restored
+from stages.geometry.exposure import restored
 from stages.models.depth.embedder import DepthEmbedder
 from stages.models.depth.weights import template_sha256
 from stages.models.embedders.registry import load_embedder
@@ -21,8 +21,6 @@ from stages.shards.columns import crop_from_row, embedding_column
 from stages.shards.file import Header
 from stages.shards.provenance import Step
 from stages.shards.sets import CHECKPOINT_SUFFIX
-
-_UNSEEN = Exposure(np.nan, np.nan, np.nan)
 
 
 class EmbedderExtractor:
@@ -75,18 +73,9 @@ class EmbedderExtractor:
         """Colour or infrared, restored where it is dark, and its exposure before that."""
         if "rgb" in self._idle:
             return {f"{channel}_error": errors}
-        exposures = [_UNSEEN if crop.rgb is None else measure_exposure(crop) for crop in crops]
-        prefix = QUALITY if channel == "rgb" else f"{QUALITY}{channel}_"
-        mouths = [np.nan if crop.rgb is None else mouth_detail(crop.rgb) for crop in crops]
+        exposures = exposures_of(crops)
         table = self._embed(channel, list(map(restored, crops, exposures)), errors)
-        return (
-            table
-            | {f"{prefix}mouth": np.array(mouths)}
-            | {
-                prefix + name: np.array([getattr(one, name) for one in exposures])
-                for name in ("grain", "contrast")
-            }
-        )
+        return table | picture_columns(crops, exposures, channel)
 
     def _embed(self, channel: str, crops: list[Crop], errors: np.ndarray) -> Table:
         modality = "depth" if channel == "depth" else "rgb"

@@ -1,10 +1,11 @@
-"""The measures of a picture's exposure that `extract` adds to a row, for the matcher."""
+"""The measures of a picture that `extract` adds to a row, for the matcher."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from stages.core.table import QUALITY, Table
+from stages.geometry.covering import mouth_detail
 from stages.geometry.crop import Crop
 from stages.geometry.exposure import Exposure, measure_exposure
 
@@ -16,10 +17,14 @@ def exposures_of(crops: Sequence[Crop]) -> list[Exposure]:
     return [_UNSEEN if crop.rgb is None else measure_exposure(crop) for crop in crops]
 
 
-def exposure_columns(exposures: Sequence[Exposure], channel: str = "rgb") -> Table:
-    """The `quality/` columns for colour, or for infrared."""
+def picture_columns(
+    crops: Sequence[Crop], exposures: Sequence[Exposure], channel: str = "rgb"
+) -> Table:
+    """The `quality/` columns for colour, or for infrared in its place."""
     prefix = QUALITY if channel == "rgb" else f"{QUALITY}{channel}_"
-    return {
-        prefix + name: np.array([getattr(one, name) for one in exposures])
-        for name in ("grain", "contrast")
+    measures = {
+        "grain": [one.grain for one in exposures],
+        "contrast": [one.contrast for one in exposures],
+        "mouth": [np.nan if crop.rgb is None else mouth_detail(crop.rgb) for crop in crops],
     }
+    return {prefix + name: np.array(values) for name, values in measures.items()}

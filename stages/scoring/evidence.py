@@ -19,8 +19,9 @@ CORRELATION = 0.2
 _HABIT_SHARE = 0.25
 """Of the variance of a stranger's score, the share that the probe brings to all its scores."""
 _PICTURES = ("rgb", INFRARED)
-_LEAD_SEPARATION, _SECOND_CHANCE = 1.5, 0.15
-"""A picture that separates this far may also decide alone, with this handicap."""
+_LEAD_SEPARATION, _SECOND_CHANCE, _CONVINCING = 1.5, 0.15, 3.0
+"""A picture that separates this far may also decide alone, so that depth which fails on a turned
+head spoils no match. It has a handicap, which grows if its evidence is short of convincing."""
 _BLOCK_SCORES = 1 << 19
 
 
@@ -42,7 +43,8 @@ def summed(
     alone: np.ndarray | np.float32 = np.float32(-np.inf)
     for name, (scores, separations) in channels.items():
         if name in _PICTURES:
-            alone = np.where(separations > _LEAD_SEPARATION, scores - _SECOND_CHANCE, alone)
+            handicap = np.maximum(_CONVINCING - scores, _SECOND_CHANCE)
+            alone = np.where(separations > _LEAD_SEPARATION, scores - handicap, alone)
         total += np.multiply(scores, separations, out=scores)
         weights += separations
         squares += np.square(separations, out=separations)

@@ -21,6 +21,8 @@ PRIOR_FREEDOM, VAGUE_FREEDOM = 16.0, 3.0
 """How many scores a profile's deviation is worth, for a known embedder and for an unknown one."""
 MAX_FREEDOM = 50.0
 """Real tails hold look-alikes, so they stay heavier than normal in the largest gallery."""
+LONE_FREEDOM = 10.0
+"""And heavier still for one person, who shows nothing of how alike people are here."""
 _OWN_SHARE = 0.2
 """Of the variance of a pair's score, the share that its two people bring to all their pairs."""
 _SAME_FACE, _SURPRISE = 4.5, 2.0
@@ -99,7 +101,7 @@ class ImpostorModel:
         genuine = profile.genuine or genuine
         lift = profile.separation * variance**0.5 if genuine is None else genuine - max(mean, seen)
         known = not vague or bool(len(scores))
-        freedom = min(freedom, MAX_FREEDOM)
+        freedom = min(freedom, MAX_FREEDOM if len(scores) else LONE_FREEDOM)
         return cls(
             profile, mean, mean_variance, variance, freedom, max(lift, 0), known, genuine is None
         )
