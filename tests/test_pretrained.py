@@ -9,6 +9,7 @@ import onnx
 import pytest
 import torch
 from onnx import helper
+from torch import nn
 from torch.utils.data import DataLoader
 
 from stages import CropDataset
@@ -20,6 +21,7 @@ from stages.extract import extract
 from stages.models.networks.checkpoint import Checkpoint
 from stages.models.networks.graph import Graph
 from stages.models.networks.streams import ColourStream, GridMapping
+from stages.models.runtime.tracing import trace
 from stages.preprocess import preprocess
 from stages.settings import Settings
 from stages.shards.columns import crop_from_row
@@ -112,8 +114,31 @@ def test_depths_positions_land_on_the_same_part_of_the_face():
     assert midline.sum(0).argmax() == 3
 
 
+class Residual(nn.Module):
+    """Shaped as the larger packs' embedders are. Its equal weights are exported as one."""
+
+    def __init__(self):
+        super().__init__()
+        self.stem = nn.Sequential(nn.Conv2d(3, 8, 16, 16), nn.PReLU(8))
+        self.block = nn.Sequential(nn.BatchNorm2d(8), nn.Conv2d(8, 8, 3, 1, 1), nn.PReLU(8))
+        self.norm, self.dense = nn.BatchNorm2d(8), nn.Linear(8 * 7 * 7, 16)
+
+    def forward(self, images):
+        maps = self.stem(images * 0.5)
+        maps = self.norm(maps + self.block(maps))
+        return self.dense(maps.view(maps.size(0), -1))
+
+
+def test_another_architecture_is_cut_at_its_last_maps():
+    model, images = Residual().eval(), torch.randn(2, 3, 112, 112)
+    graph = Graph(trace(model, {"images": images}, ["embedding"]), (3, 112, 112))
+    assert graph.shape == (8, 7, 7)
+    assert torch.allclose(graph.embed(graph(images)), model(images), atol=1e-5)
+
+
 def test_a_graph_that_cannot_be_followed_is_refused():
-    graph = helper.make_graph([helper.make_node("Erf", ["x"], ["y"])], "net", [], [])
+    output = helper.make_empty_tensor_value_info("y")
+    graph = helper.make_graph([helper.make_node("Erf", ["x"], ["y"])], "net", [], [output])
     with pytest.raises(ModelError, match="operator Erf"):
         Graph(helper.make_model(graph), (3, 112, 112))
 

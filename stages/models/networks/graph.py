@@ -58,6 +58,8 @@ _OPERATORS: dict[str, Callable[..., Tensor]] = {
     ),
     "GlobalAveragePool": lambda given, maps: maps.mean((2, 3), keepdim=True),
     "Flatten": lambda given, maps: maps.flatten(1),
+    "Reshape": lambda given, values: values.flatten(1) if values.ndim > 2 else values,
+    "Constant": lambda given: torch.tensor(numpy_helper.to_array(given["value"])),
     "Identity": lambda given, values: values,
     "Dropout": lambda given, values, *share: values,
 }
@@ -82,8 +84,9 @@ class Graph(nn.Module):
         """The weights are moved out of `model`. Raises ModelError if it cannot be followed."""
         super().__init__()
         graph = model.graph
-        self._nodes = [_node(node) for node in graph.node]
-        statistics = {name for node in self._nodes for name in _statistics(node)}
+        nodes = _needed_nodes(graph)
+        statistics = {name for node in nodes for name in _statistics(node)}
+        statistics |= {name for node in nodes if node.output in statistics for name in node.inputs}
         self._places: dict[str, str] = {}
         for number, tensor in enumerate(graph.initializer):
             values = _take_values(tensor)
@@ -91,8 +94,17 @@ class Graph(nn.Module):
             kind = nn.Buffer if tensor.name in statistics else nn.Parameter
             setattr(self, place, kind(values))
         self._input = next(port.name for port in graph.input if port.name not in self._places)
+        varying = {self._input}
+        for node in nodes:
+            if varying.intersection(node.inputs):
+                varying.add(node.output)
+        self._nodes = [node for node in nodes if node.output in varying]
+        self._fixed = {node.output: node for node in nodes if node.output not in varying}
         self.skeleton = nn.Buffer(torch.tensor(np.frombuffer(model.SerializeToString(), np.uint8)))
-        self._cut, self.shape = self._find_cut(input_shape)
+        try:
+            self._cut, self.shape = self._find_cut(input_shape)
+        except (RuntimeError, KeyError, TypeError) as error:
+            raise ModelError(f"train cannot follow the model's layers: {error}") from error
 
     def forward(self, images: Tensor) -> Tensor:
         """The first half: from the model's input to the maps."""
@@ -112,8 +124,14 @@ class Graph(nn.Module):
         return values[nodes[-1].output]
 
     def _compute(self, node: _Node, values: dict[str, Tensor]) -> Tensor:
-        inputs = (values[n] if n in values else getattr(self, self._places[n]) for n in node.inputs)
+        inputs = (values[name] if name in values else self._weight(name) for name in node.inputs)
         return _OPERATORS[node.operator](node.attributes, *inputs)
+
+    def _weight(self, name: str) -> Tensor:
+        """One that is stored, or that a node makes of stored ones alone."""
+        if name in self._fixed:
+            return self._compute(self._fixed[name], {})
+        return getattr(self, self._places[name])
 
     @torch.no_grad()
     def _find_cut(self, input_shape: tuple[int, ...]) -> tuple[int, tuple[int, ...]]:
@@ -130,11 +148,23 @@ class Graph(nn.Module):
         return best, cuts[best]
 
 
+def _needed_nodes(graph: onnx.GraphProto) -> list[_Node]:
+    """Those that lead to the first output, in order."""
+    needed, nodes = {graph.output[0].name}, []
+    for node in reversed(graph.node):
+        if needed.intersection(node.output):
+            nodes.append(_node(node))
+            needed.update(nodes[-1].inputs)
+    return nodes[::-1]
+
+
 def _node(node: onnx.NodeProto) -> _Node:
     if node.op_type not in _OPERATORS:
         raise ModelError(f"the model uses the ONNX operator {node.op_type}, which train lacks")
     attributes = {one.name: helper.get_attribute_value(one) for one in node.attribute}
-    return _Node(node.op_type, attributes, [name for name in node.input if name], node.output[0])
+    # An embedder reshapes only to flatten, so the nodes that work out the shape are not needed.
+    inputs = node.input[:1] if node.op_type == "Reshape" else node.input
+    return _Node(node.op_type, attributes, [name for name in inputs if name], node.output[0])
 
 
 def _statistics(node: _Node) -> list[str]:
