@@ -27,8 +27,8 @@ VARIANTS = {
     "Two-level attention": ("attention", {}),
     "Complementary": ("complementary", {}),
     "Separate streams": ("complementary", {"fusion": "separate"}),
-    "Colour alone": ("complementary", {"modality": "rgb"}),
-    "Depth alone": ("complementary", {"modality": "depth"}),
+    "Colour alone": ("complementary", {"fusion": "separate"}),
+    "Depth alone": ("complementary", {"fusion": "separate"}),
     "Concatenation": ("attention", NO_MAP | NO_SPATIAL),
     "Spatial: convolution": ("attention", NO_MAP),
     "Spatial: dense": ("attention", NO_MAP | {"spatial_attention": "dense"}),
@@ -38,6 +38,7 @@ VARIANTS = {
     "Feature-map: 3 LSTM layers": ("attention", NO_SPATIAL | {"lstm_layers": 3}),
     "Feature-map: BLSTM": ("attention", NO_SPATIAL | {"bidirectional": True}),
 }
+CHANNELS = {"Colour alone": "rgb", "Depth alone": "depth"}
 SETTINGS = Settings(jobs=1)
 
 
@@ -59,16 +60,16 @@ def with_roles(folder, every):
 
 
 def measured(source):
-    return evaluate(extract(source, settings=SETTINGS), settings=SETTINGS).main
+    return evaluate(extract(source, settings=SETTINGS), settings=SETTINGS).channels
 
 
 def trained(crops, method, options, seed):
     return train(crops, method, preset="pretrained", options=options, seed=seed, settings=SETTINGS)
 
 
-def cells(runs):
+def cells(runs, channel="fused"):
     for name in ("rank1", "eer"):
-        rates = [100 * getattr(run, name) for run in runs]
+        rates = [100 * getattr(run[channel], name) for run in runs]
         deviation = f" ± {statistics.stdev(rates):.1f}" if len(rates) > 1 else ""
         yield f"{statistics.mean(rates):.1f}{deviation}"
 
@@ -93,7 +94,8 @@ def main():
     for name, variant in VARIANTS.items():
         if re.search(arguments.only, name):
             runs = ([measured(trained(crops, *variant, seed)) for seed in seeds] for crops in sets)
-            print_row(name, *(cell for own in runs for cell in cells(own)))
+            channel = CHANNELS.get(name, "fused")
+            print_row(name, *(cell for own in runs for cell in cells(own, channel)))
 
 
 if __name__ == "__main__":
