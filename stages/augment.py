@@ -28,7 +28,7 @@ SHARD_ROWS = 256
 
 def augment(
     crops: Source,
-    protocol: str = "manifest",
+    protocol: Path | str = "manifest",
     *,
     augmentation: Augmentation | None = None,
     fold: int | None = None,

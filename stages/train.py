@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 def train(
     crops: Source,
     method: str = "attention",
-    protocol: str = "manifest",
+    protocol: Path | str = "manifest",
     *,
     preset: Preset = "paper",
     size: Size = "full",

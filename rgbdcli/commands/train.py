@@ -67,7 +67,8 @@ def command(
         config.DepthEncoding | None, _network(help="How depth becomes an image.")
     ] = None,
     margin: Annotated[
-        float | None, _network(help="ArcFace's margin in radians, such as 0.3. Default: none.")
+        float | None,
+        _network(help="ArcFace's margin in radians, such as 0.3. Default: none; pretrained, 0.4."),
     ] = None,
     map_attention: Annotated[
         config.MapAttention | None, _attention(help="What weighs the feature maps.")

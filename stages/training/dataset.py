@@ -1,6 +1,7 @@
 """Crops as a PyTorch dataset, for a training loop of the user's own."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import Literal, TypedDict, get_args
 
 import numpy as np
@@ -56,7 +57,7 @@ class CropDataset(Dataset[Item]):
     def __init__(
         self,
         crops: Source,
-        protocol: str = "manifest",
+        protocol: Path | str = "manifest",
         part: Part = "train",
         *,
         fold: int | None = None,
@@ -116,7 +117,7 @@ class CropDataset(Dataset[Item]):
         )
 
 
-def _rows_of_part(labels: Table, protocol: str, part: Part, fold: int | None) -> np.ndarray:
+def _rows_of_part(labels: Table, protocol: Path | str, part: Part, fold: int | None) -> np.ndarray:
     if part == "all":
         return np.arange(len(labels["id"]))
     rule = load_protocol(protocol)

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from torch.nn.functional import normalize
 
+from stages.core.words import counted
 from stages.errors import RgbdError
 from stages.models.networks.checkpoint import Record, write_checkpoint
 from stages.models.networks.devices import half_precision, moved, staged
@@ -168,9 +169,8 @@ def estimate_seconds(job: Job, settings: Settings) -> float:
     held = len(job.selection.validation)
     # A backward pass costs about two forward ones.
     passes = 3 * steps * batch_size + held * steps / schedule.epoch_steps(job.samples)
-    return (job.samples + held if schedule.freeze else passes) * backbones + steps * (
-        marks[2] - marks[1]
-    )
+    passes = job.samples + held if schedule.freeze else passes
+    return passes * backbones + steps * (marks[2] - marks[1])
 
 
 def threads_for(recipe: Recipe, settings: Settings) -> int:
@@ -217,6 +217,6 @@ def _opening(job: Job, loop: Loop) -> str:
         ("" if job.fold.number is None else f"fold {job.fold.number}: ")
         + ("the depth embedder" if recipe.config.method == "embedder" else network)
         + f" on {len(selection.captures)} captures of {len(selection.subjects)} subjects, "
-        + f"{held}; {loop.total_steps} steps"
+        + f"{held}; {counted(loop.total_steps, 'step')}"
         + (f", resuming after {done}" if done else "")
     )

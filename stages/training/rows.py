@@ -7,6 +7,7 @@ import numpy as np
 
 from stages.core.hashing import digest
 from stages.core.table import Table
+from stages.core.words import counted
 from stages.errors import RgbdError
 from stages.protocols.splits import Protocol, is_needed
 from stages.shards.file import Shard
@@ -74,7 +75,7 @@ def folds_of(labels: Table, protocol: Protocol, fold: int | None) -> list[Fold]:
         if not len(train):
             raise RgbdError(
                 f"the protocol {protocol.name} has no training rows: train on another dataset, "
-                "and give that checkpoint to extract --model"
+                "and give that checkpoint to extract as its `model`"
             )
         enrolled = labels["subject"][np.concatenate([split.gallery for split in tests])]
         folds.append(Fold(number, train, bool(np.isin(enrolled, labels["subject"][train]).all())))
@@ -94,7 +95,8 @@ def select(
             f"training needs two or more subjects with usable {needed}, and finds {len(subjects)}"
         )
     if len(rows) < len(fold.train):
-        log.warning("%d training captures lack %s: left out", len(fold.train) - len(rows), needed)
+        lost = counted(len(fold.train) - len(rows), "training capture")
+        log.warning("leaving out %s without usable %s", lost, needed)
     held = np.isin(labels["digest"][rows], _held_out(labels, rows, validation, seed))
     captures, copies = rows[~held], rows[:0]
     if SOURCE in labels:

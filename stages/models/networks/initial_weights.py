@@ -10,6 +10,7 @@ from stages.core.hashing import file_sha256
 from stages.errors import ModelError, UsageError
 from stages.models.networks.checkpoint import Checkpoint
 from stages.models.networks.tensors import opened, read_about
+from stages.models.runtime.imports import import_huggingface_hub
 from stages.shards.sets import CHECKPOINT_SUFFIX
 
 RANDOM = "random"
@@ -118,13 +119,10 @@ class InitialWeights:
 
 
 def _download(name: str) -> Path:
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.utils import logging as hub_logging
-
-    hub_logging.set_verbosity_error()
+    hub = import_huggingface_hub()
     _, commit, expected = KNOWN.get(name, (None, None, None))
     try:
-        path = Path(hf_hub_download(name, "model.safetensors", revision=commit))
+        path = Path(hub.hf_hub_download(name, "model.safetensors", revision=commit))
     except Exception as error:  # Its errors, and those of its HTTP client, share no narrower base.
         raise ModelError(
             f"cannot download {name} ({str(error).strip().partition(chr(10))[0]}); "
