@@ -14,9 +14,9 @@ from stages.models.depth.weights import HEAD_CHECK, TEMPLATE, weights_file
 from stages.models.runtime.sessions import Session
 
 COLUMNS = ("quality/face_shape", "quality/fit", "quality/turn")
-NO_FACE, CLEAR_FACE, SURE_FACE = -20.0, 3.0, 12.0
+NO_FACE, CLEAR_FACE, SURE_FACE = -20.0, 5.0, 14.0
 """Logits: of depth that shows too little to judge, of a clear face, and where more adds nothing."""
-CLOSE_FIT, IN_PLACE_MM = 0.35, 13.0
+CLOSE_FIT, IN_PLACE_MM = 0.35, 15.0
 TO_BLAME, TO_OUTDO = 4.5, 1.5
 """The evidence that undoing a cause must gain: over the depth as given, and over an earlier one."""
 FEATURES, LEAST_SEEN = np.s_[1, 14:50, 26:54], 0.3

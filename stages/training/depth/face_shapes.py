@@ -49,14 +49,14 @@ def _varied(person: Person, rng: np.random.Generator) -> Person:
     """Often with a flatter face, or more hair around it, than the face model's people have."""
     mesh, follows = person.mesh, person.follows_head
     if rng.random() < 0.5:
-        points, flatness = mesh.points.copy(), rng.uniform(0.3, 1.2)
+        points, flatness = mesh.points.copy(), rng.uniform(0.3, 1.3)
         face = points[: len(person.model.neutral)]
         for *place, forward in FLATTENING:
             face[:, 2] -= (
                 flatness * rng.uniform(0.4, 1) * forward * spot(person.model.neutral, *place)
             )
         mesh = mesh._replace(points=points)
-    if rng.random() < 0.3:
+    if rng.random() < 0.4:
         hair = draped_hair(np.full(4, rng.uniform(0.1, 0.6)), rng)
         mesh, follows = join([mesh, hair]), np.append(follows, head_share(hair.points))
     return replace(person, mesh=mesh, follows_head=follows)
@@ -72,9 +72,11 @@ def _misplaced(landmarks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def _shot(rng: np.random.Generator) -> Shot:
     shot = training_shot(rng, 290, farthest=1650)
+    if rng.random() < 0.12:  # A gaping mouth drags the landmarks and the fit down with it.
+        shot = replace(shot, expression="open", strength=rng.uniform(0.8, 1.5))
     return replace(
         shot,
-        pitch=shot.pitch * rng.uniform(1, 1.3),
+        pitch=shot.pitch * rng.uniform(1, 1.4),
         yaw=shot.yaw * rng.uniform(1, 1.1),
         occlusion=str(rng.choice(OCCLUSIONS, p=(0.76, 0.09, 0.03, 0.09, 0.03))),
     )

@@ -24,6 +24,8 @@ SHAPES_TAUGHT, SHAPE_WEIGHT = 48, 0.5
 SHAPE_WIDTHS = (16, 32, 48)
 CLASS_COSTS = (2.0, 1.5, 0.5, 0.5)
 """Of a mistake on a live face, a sheet, a sheet with a nose, and wrong depth."""
+BENEFIT_OF_DOUBT = 2.0
+"""Added to the logit: real faces vary more than rendered ones, and so score lower."""
 
 
 def train_embedder(
@@ -96,6 +98,7 @@ def train_shape_net(images: np.ndarray, classes: np.ndarray, steps: int) -> Reli
         return functional.binary_cross_entropy_with_logits(logits, live, costs[labels[chosen]])
 
     _optimise("head check", network.parameters(), loss, steps)
+    network.embed.bias.data += BENEFIT_OF_DOUBT
     return network.eval()
 
 
