@@ -91,7 +91,7 @@ def _report(error: BaseException, name: str, pipe: Pipe | None) -> int:
     status, message = FAILED, str(error)
     if isinstance(error, TyperException):
         status = getattr(error, "exit_code", FAILED)
-        message = f"{error.format_message()} (see --help)"
+        message = error.format_message().replace("Value error, ", "") + " (see --help)"
     elif isinstance(error, UsageError):
         status = WRONG_USAGE
     elif isinstance(error, KeyboardInterrupt):
