@@ -7,6 +7,7 @@ from typer import Option
 
 from rgbdcli import options
 from rgbdcli.console import say
+from stages.core.words import counted
 from stages.errors import UsageError
 
 EXAMPLE = "rgbd synth --out faces/ --subjects 20 --captures 5"
@@ -76,4 +77,5 @@ def command(
             )
         else:
             total = write_layout(layout, out, subjects, captures, seed, model=model, progress=show)
-    say(f"rendered {total} captures of {subjects} made-up people in {out}")
+    people = counted(subjects, "made-up person", "made-up people")
+    say(f"rendered {counted(total, 'capture')} of {people} in {out}")

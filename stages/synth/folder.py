@@ -30,7 +30,7 @@ MAX_CAPTURES = 1_000_000
 
 
 def write_set(
-    out: Path,
+    out: Path | str,
     subjects: int,
     captures: int,
     seed: int = 0,
@@ -46,6 +46,7 @@ def write_set(
     `CONDITIONS` in turn. An earlier rendered set in `out` is replaced, but a file that came from
     elsewhere or was edited since is never touched. `progress` is told of finished captures.
     """
+    out = Path(out)
     if subjects < 1 or captures < 1 or subjects * captures > MAX_CAPTURES:
         raise UsageError(
             f"subjects and captures must be 1 or more, and {MAX_CAPTURES:,} at most in all"
