@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stages.core.table import Table, concatenate
+from stages.core.table import QUALITY, Table, concatenate
 from stages.gallery.decisions import Decision, Policy, decide
 from stages.gallery.model import Model
 from stages.gallery.search import Index
@@ -63,13 +63,13 @@ class Judge:
             refusal, threshold=refusal.threshold and self._policy.threshold_for(self.index)
         )
         weight = sum(float(one.signal[0]) ** 2 for one in model.samples(row).values())
-        return Glimpse(row, max(weight, 1e-6) * NEAR_MM / _distance(refusal), refusal, time)
+        return Glimpse(row, max(weight, 1e-6) * (NEAR_MM / _distance(refusal)) ** 2, refusal, time)
 
     def likeness(self, glimpse: Glimpse, others: list[Glimpse]) -> Likeness:
         """Of a glimpse to the person whom some others show. It is 0 if they share no channel."""
         rows = _rows(others)
         found, expected = self.index.resemblance(glimpse.row, rows, self.index.model)
-        turn = max(turns(glimpse.row)[0], turns(rows).mean()) / TURN_DEGREES
+        turn = max(_turns(glimpse.row)[0], _turns(rows).mean()) / TURN_DEGREES
         masked = {one.refusal.hint == MASKED for one in (glimpse, *others)}
         bar = np.minimum(expected, CLEAR) * (len(masked) == 1) - turn**2
         distances = [_distance(one.refusal) for one in others]
@@ -89,3 +89,9 @@ def _rows(glimpses: list[Glimpse]) -> Table:
 
 def _distance(decision: Decision) -> float:
     return max(decision.distance_mm or 0, NEAR_MM)
+
+
+def _turns(rows: Table) -> np.ndarray:
+    """By the fit to depth where there is one, as landmarks wander in poor light."""
+    fitted = rows[f"{QUALITY}turn"]
+    return np.where(np.isnan(fitted), turns(rows), fitted)

@@ -15,7 +15,7 @@ from stages.gallery.decisions import Decision
 from stages.scoring import probes, verdicts
 
 KEPT = 8
-"""The frames that are pooled."""
+"""The most frames that are pooled."""
 RECENT = 7
 """The latest frames, of which most must be sound."""
 HALF_LIFE = 4.0
@@ -25,7 +25,7 @@ SETTLE = 0.3
 CLEAR_WEIGHT = 1.5
 """That of a well-lit face with its depth. Neither channel reaches it alone."""
 QUICK_SHARE = 0.2
-_GROWTH, _FULL_GROWTH = 1.15, 1.5
+_GROWTH, _FULL_GROWTH, _WORTH_POOLING = 1.15, 1.5, 0.5
 _FRESH, _RENEWED = 0.45, 0.8
 """The shares of new weight that call for another quick test, and another full one."""
 _UNSOUND = (
@@ -59,7 +59,7 @@ class Pool:
     """The best recent glimpses of one visit, and the tests that it has had.
 
     Attributes:
-        kept: The sound glimpses that a test pools.
+        kept: The sound glimpses with the best claim to stay.
     """
 
     def __init__(self) -> None:
@@ -68,13 +68,19 @@ class Pool:
         self._tested: list[Glimpse] = []
         self._fully_tested: list[Glimpse] = []
         self._quick = self._full = 0
-        self._grown_to = 0.0
+        self._best_weight = 0.0
         self._grew_at = -math.inf
 
     @property
     def shown(self) -> list[Glimpse]:
         """The glimpses with which a new one is compared, to see if it shows the same person."""
         return self.kept or list(self._recent)
+
+    @property
+    def best(self) -> list[Glimpse]:
+        """Those that a test pools. Any that count far less than another would only dilute it."""
+        most = max((one.weight for one in self.kept), default=0)
+        return [one for one in self.kept if one.weight >= _WORTH_POOLING * most]
 
     @property
     def hungry(self) -> bool:
@@ -99,13 +105,17 @@ class Pool:
         """Keep a glimpse if it is among the best. A print's few lucky frames do not add up."""
         self._recent.append(glimpse)
         if not self._mostly_sound():
-            self.kept, self._grown_to = [], 0.0
+            self.kept, self._best_weight = [], 0.0
         elif glimpse.sound:
+            filling = len(self.kept) < KEPT // 2
             self.kept += [glimpse] if self.kept else [one for one in self._recent if one.sound]
             self.kept.sort(key=lambda one: -math.log2(one.weight) - one.time / HALF_LIFE)
             del self.kept[KEPT:]
-            if _weight(self.kept) > _GROWTH * self._grown_to:
-                self._grown_to, self._grew_at = _weight(self.kept), glimpse.time
+            if filling or glimpse.weight > _GROWTH * self._best_weight:
+                self._best_weight, self._grew_at = (
+                    max(self._best_weight, glimpse.weight),
+                    glimpse.time,
+                )
 
     def test_again(self) -> None:
         """Make a test due, as the gallery has changed."""

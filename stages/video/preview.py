@@ -49,7 +49,8 @@ def drawn(frame: Frame, labels: Sequence[Label]) -> np.ndarray:
     """An RGB picture, HEIGHT high, of a frame's colour or infrared beside its depth."""
     scale = HEIGHT / frame.size[1]
     size = (max(round(frame.size[0] * scale), 1), HEIGHT)
-    left = right = np.zeros((HEIGHT, size[0], 3), np.uint8)
+    left: np.ndarray = np.zeros((HEIGHT, size[0], 3), np.uint8)
+    right = left
     if pictures := [picture for picture in (frame.rgb, frame.ir) if picture is not None]:
         left = cv2.resize(max(pictures, key=lambda picture: picture[::16, ::16].mean()), size)
     if frame.depth is not None:

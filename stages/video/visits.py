@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -95,9 +95,9 @@ class Visits:
         self.frame, self.time = -1, 0.0
         self._judge, self._tracks = judge, itertools.count(1)
 
-    def event(self, kind: Kind, **fields: object) -> Event:
+    def event(self, kind: Kind, **fields: Any) -> Event:
         """An event of this moment."""
-        return Event(kind, max(self.frame, 0), self.time, **fields)  # type: ignore[arg-type]
+        return Event(kind, max(self.frame, 0), self.time, **fields)
 
     def rest(self) -> float:
         """The seconds for which no frame need be looked at."""
@@ -170,7 +170,7 @@ class Visits:
 
     def _test(self, visit: Visit, time: float) -> Iterator[Event]:
         if not (visit.match or self._judge.fault) and (share := visit.pool.take_chance(time)):
-            visit.outcome, visit.tested = self._judge.test(visit.pool.kept, share), True
+            visit.outcome, visit.tested = self._judge.test(visit.pool.best, share), True
             if visit.match:
                 yield self._decision(visit, visit.outcome)
 
@@ -179,22 +179,20 @@ class Visits:
 
     def _guide(self, visit: Visit) -> Iterator[Event]:
         """Where they are and why they wait: at each change of that reason, or else each look."""
-        latest = visit.latest.refusal
-        if self._judge.fault:
-            code, reason = NO_GALLERY, _NO_GALLERY
-        elif not visit.latest.sound:
-            code, reason = latest.code, latest.reason
-        elif visit.tested and visit.outcome and not visit.pool.growing(self.time):
-            code, reason = visit.outcome.code, visit.outcome.reason
-        else:
-            code, reason = GATHERING, "more frames are needed"
-        last = visit.guided
-        if (
-            not last
-            or (last.code, last.hint) != (code, latest.hint)
-            or self.time >= last.time + CALM
-        ):
+        latest, last = visit.latest.refusal, visit.guided
+        code, reason = self._why_waiting(visit)
+        same = last and (last.code, last.hint) == (code, latest.hint)
+        if not (last and same and abs(self.time - last.time) < CALM):
             where = {"box": visit.face.box.round(1).tolist(), "distance_mm": latest.distance_mm}
             why = {"code": code, "reason": reason, "hint": latest.hint}
             visit.guided = self.event("guidance", track=visit.track, **why, **where)
             yield visit.guided
+
+    def _why_waiting(self, visit: Visit) -> tuple[str | None, str | None]:
+        if self._judge.fault:
+            return NO_GALLERY, _NO_GALLERY
+        if not visit.latest.sound:
+            return visit.latest.refusal.code, visit.latest.refusal.reason
+        if visit.tested and visit.outcome and not visit.pool.growing(self.time):
+            return visit.outcome.code, visit.outcome.reason
+        return GATHERING, "more frames are needed"
