@@ -52,6 +52,8 @@ def test_one_call_turns_files_into_metrics(rendered, stored, settings):
 
 def test_the_saved_output_of_a_command_is_a_source(stored, settings, tmp_path):
     saved = tmp_path / "embeddings.txt"
+    with pytest.raises(stages.RgbdError, match="there is no file"):
+        evaluate(saved, settings=settings)
     lines = ["#: begin extract", *map(str, stored["embeddings"].files)]
     saved.write_text("\n".join([*lines, "#: end extract"]))
     assert evaluate(str(saved), settings=settings).result["probes"] == 48

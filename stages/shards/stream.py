@@ -6,6 +6,8 @@ from itertools import chain
 from os import PathLike
 from pathlib import Path
 
+from stages.errors import ShardError
+from stages.shards.file import SUFFIX
 from stages.shards.listing import ManifestRef, entries_in, is_saved_output, lines_in
 from stages.shards.sets import ShardSet, group_into_sets, merge_sets, only_manifest_in
 
@@ -99,8 +101,10 @@ def _listed(entries: Iterable[Entry]) -> FileGenerator:
             yield from files_of(only_manifest_in(path))
         elif path.suffix == ".json":
             yield from files_of(ShardSet.load(path))
-        else:
+        elif path.suffix == SUFFIX or path.exists():  # `verify` lists all absent shards itself.
             yield path
+        else:
+            raise ShardError(f"there is no file {path}")
 
     for entry in chain.from_iterable(map(_opened, entries)):
         for file in files_of(entry):
