@@ -100,7 +100,7 @@ class Recogniser:
         """Rows of embeddings, with their quality and no pictures, of faces cut from one frame."""
         paths = {f"{modality}_path": path for modality, path in raw.paths.items()}
         labels = {"id": raw.capture.id or next(filter(None, paths.values())), "subject": ""}
-        rows = from_rows([{**crop, **paths, **labels, "key": ""} for crop in crops])
+        rows = from_rows([{**crop, **paths, **labels, "key": "", "digest": ""} for crop in crops])
         step = self._extractor.step(Header("crops", "", self._history, "", describe_rows(rows)))
         kept = {n: column for n, column in rows.items() if column.ndim == 1 or QUALITY in n}
         return kept | self._extractor.compute(rows), Model.of(step)

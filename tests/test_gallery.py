@@ -7,6 +7,7 @@ import sqlite3
 import stat
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -302,3 +303,13 @@ def test_half_of_rap3df_enrolled(real_data, pack, settings, gallery):
     found = np.array([one.match or "" for one in identify(source, gallery)])
     assert (found[~inside] != "").mean() <= 0.02
     assert (found == table["subject"])[inside & ~enrolled].mean() >= 0.9
+
+
+def test_a_recogniser_takes_a_checkpoint_and_the_callers_landmarks(gallery, settings):
+    model = Path(__file__).parent / "stored/1/checkpoints/attention-1.safetensors"
+    faces, shots = Recogniser(gallery, model=model, settings=settings), [render(1), render(2)]
+    for name, one in zip("ab", shots, strict=True):
+        faces.enroll(name, one.rgb, one.depth, landmarks=one.landmarks)
+    seen = faces.identify(one.rgb, one.depth, landmarks=one.landmarks)
+    assert (seen.candidates[0].name, seen.depth_checked) == ("b", True)
+    assert faces.identify(one.rgb, landmarks=one.landmarks).code == "no_depth"
