@@ -20,7 +20,7 @@ from stages.geometry.face import Face
 from stages.geometry.frame import Frame
 from stages.models.detection.looks import is_dim
 from stages.recogniser import Recogniser
-from stages.scoring.fitness import DARK
+from stages.scoring.fitness import DARK, GLARE
 from stages.video.clock import FPS, Clock, Pause
 from stages.video.events import Event
 from stages.video.judge import Judge
@@ -51,7 +51,7 @@ class Watcher:
         self._judge = Judge(recogniser.index(), policy or Policy())
         self._tracker, self._visits = Tracker(recogniser.aligner), Visits(self._judge)
         self._looked = self._paused = -math.inf
-        self._dark, self._stopped, self._frame_fault = True, False, ""
+        self._poor_colour, self._stopped, self._frame_fault = True, False, ""
         self._load_models()
 
     def push(
@@ -95,7 +95,7 @@ class Watcher:
                     break
                 yield from self._pause(frame) if isinstance(frame, Pause) else self._see(frame)
                 if film and isinstance(frame, RawFrame):
-                    images = frame.frame(self._dark)[0]
+                    images = frame.frame(self._poor_colour)[0]
                     film.add(images, self.labels(images), frame.time)
             yield from self.close()
 
@@ -123,7 +123,7 @@ class Watcher:
         self._looked = raw.time
         yield from self._check_gallery()
         yield from visits.end()
-        view = View(raw, infrared=self._dark)
+        view = View(raw, infrared=self._poor_colour)
         present = [visit for visit in visits.open if visit.present]
         needs_depth = any(visit.rest(raw.time) < CALM for visit in present)
         faces = self._tracker.faces(view, [visit.face for visit in present], needs_depth)
@@ -150,8 +150,8 @@ class Watcher:
 
     def _note(self, frame: Frame, errors: dict[str, str]) -> Iterator[Event]:
         """Whether infrared is worth preparing, and what is newly wrong with the images."""
-        hints = (visit.latest.refusal.hint for visit in self._visits.open)
-        self._dark = frame.rgb is None or is_dim(frame.rgb) or DARK in hints
+        hints = {visit.latest.refusal.hint for visit in self._visits.open}
+        self._poor_colour = frame.rgb is None or is_dim(frame.rgb) or bool(hints & {DARK, GLARE})
         fault = "; ".join(
             f"{part}: {why}" for part, why in errors.items() if why not in ("", NO_FILE)
         )
@@ -183,7 +183,5 @@ class Watcher:
         frame = Frame(rgb, depth, Camera.centred(distance / TEMPLATE_MM_PER_PIXEL, 128, 128))
         face = Face.supplied(TEMPLATE, frame)
         recogniser.aligner.follow(frame, face)
-        rows = recogniser.embed(
-            recogniser.camera.take(rgb, depth), [recogniser.aligner.cut(frame, face)]
-        )
-        self._judge.glimpse(*rows, 0.0)
+        raw, crop = recogniser.camera.take(rgb, depth), recogniser.aligner.cut(frame, face)
+        self._judge.glimpse(*recogniser.embed(raw, [crop]), 0.0)

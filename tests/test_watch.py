@@ -3,7 +3,6 @@
 import gc
 import json
 import shutil
-import tracemalloc
 from dataclasses import replace
 from functools import cache
 from itertools import chain, cycle, islice
@@ -132,9 +131,17 @@ def test_two_people_who_change_places_keep_their_visits(faces):
 
 
 def test_a_print_is_refused_though_some_of_its_frames_pass(faces):
-    events = watched(faces, *[(printed(0), 20), (standing(0), 3)] * 8, (printed(0), 10))
+    events = watched(faces, *[(printed(0), 70), (standing(0), 20)] * 2, (printed(0), 10))
     (decision,) = of_kind("decision", events)
     assert (decision.decision.match, decision.decision.code) == (None, "not_a_face")
+
+
+def test_infrared_names_a_visitor_when_the_light_goes_out(faces):
+    rgb, depth = standing(0)
+    night = np.zeros_like(rgb), depth, cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+    (event,) = of_kind("decision", watched(faces, (standing(), 6), (night, 15)))
+    assert event.decision.match == "s000"
+    assert "ir" in event.decision.channels
 
 
 def test_frames_that_lose_their_depth_open_no_door(faces):
@@ -209,19 +216,15 @@ def test_a_still_scene_costs_few_searches_and_embeddings(faces, monkeypatch):
 
 def test_memory_does_not_grow_with_frames_or_visits(faces):
     watcher = Watcher(faces)
-    frames = enumerate(cycle([standing(0)] * 3 + [standing(1)] * 3 + [standing()] * 994))
+    frames = enumerate(cycle([standing(0)] * 40 + [standing(STRANGER)] * 40 + [standing()] * 920))
 
-    def held_after(count):
+    def objects_after(count):
         for number, frame in islice(frames, count):
             watcher.push(*frame, time=number / 120)
         gc.collect()
-        return tracemalloc.get_traced_memory()[0]
+        return len(gc.get_objects())
 
-    tracemalloc.start()
-    try:
-        assert held_after(1000) + 30_000 > held_after(4000)
-    finally:
-        tracemalloc.stop()
+    assert objects_after(2000) + 20 > objects_after(5000)
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -17,8 +17,8 @@ LEAST_FAR = 1e-12
 NEAR_MM = 1000.0
 """Beyond this, depth grows coarse: a glimpse counts for less, and tells less of who it is not."""
 CLEAR, TURN_DEGREES, FURTHER_MM = 4.0, 20.0, 300.0
-"""Frames of one visit show well more evidence than is expected of one person on two days, so less
-than that, or than CLEAR, speaks for two people. The bar falls with the square of the head's turn,
+"""Frames of one visit show far more evidence than is expected of one person on two days. So less
+than that, up to CLEAR, speaks for two people. The bar falls with the square of the head's turn,
 by 1 at this angle; by 1 for each such step beyond NEAR_MM; and to 0 when a mask comes or goes."""
 
 
@@ -59,9 +59,8 @@ class Judge:
     def glimpse(self, row: Table, model: Model, time: float) -> Glimpse:
         """One face's row of embeddings, weighed."""
         (refusal,) = decide(self.index, row, model, replace(self._policy, threshold=1.0))
-        refusal = replace(
-            refusal, threshold=refusal.threshold and self._policy.threshold_for(self.index)
-        )
+        if refusal.threshold:
+            refusal = replace(refusal, threshold=self._policy.threshold_for(self.index))
         weight = sum(float(one.signal[0]) ** 2 for one in model.samples(row).values())
         return Glimpse(row, max(weight, 1e-6) * (NEAR_MM / _distance(refusal)) ** 2, refusal, time)
 

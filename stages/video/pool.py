@@ -13,11 +13,14 @@ from dataclasses import dataclass
 from stages.core.table import Table
 from stages.gallery.decisions import Decision
 from stages.scoring import probes, verdicts
+from stages.scoring.fitness import CUT_OFF, TOO_FAR, TURNED
 
 KEPT = 8
 """The most frames that are pooled."""
 RECENT = 7
 """The latest frames, of which most must be sound."""
+SHEET_SECONDS, SHEET_FORGIVEN = 3.0, 0.5
+"""What has been shaped like a sheet must be sound for as long again, within these limits."""
 HALF_LIFE = 4.0
 """Seconds in which a frame loses half its claim to stay, so that a mask that is taken off tells."""
 SETTLE = 0.3
@@ -68,7 +71,7 @@ class Pool:
         self._tested: list[Glimpse] = []
         self._fully_tested: list[Glimpse] = []
         self._quick = self._full = 0
-        self._best_weight = 0.0
+        self._best_weight = self._sheet_seconds = 0.0
         self._grew_at = -math.inf
 
     @property
@@ -103,8 +106,10 @@ class Pool:
 
     def add(self, glimpse: Glimpse) -> None:
         """Keep a glimpse if it is among the best. A print's few lucky frames do not add up."""
+        if self._recent:
+            self._count_time(self._recent[-1], glimpse.time)
         self._recent.append(glimpse)
-        if not self._mostly_sound():
+        if not self._mostly_sound() or self._sheet_seconds > SHEET_FORGIVEN:
             self.kept, self._best_weight = [], 0.0
         elif glimpse.sound:
             filling = len(self.kept) < KEPT // 2
@@ -112,10 +117,8 @@ class Pool:
             self.kept.sort(key=lambda one: -math.log2(one.weight) - one.time / HALF_LIFE)
             del self.kept[KEPT:]
             if filling or glimpse.weight > _GROWTH * self._best_weight:
-                self._best_weight, self._grew_at = (
-                    max(self._best_weight, glimpse.weight),
-                    glimpse.time,
-                )
+                self._best_weight = max(self._best_weight, glimpse.weight)
+                self._grew_at = glimpse.time
 
     def test_again(self) -> None:
         """Make a test due, as the gallery has changed."""
@@ -138,6 +141,13 @@ class Pool:
     def _fresh(self, tested: list[Glimpse]) -> float:
         """The share of the pool's weight that is not in an earlier test's glimpses."""
         return _weight([one for one in self.kept if one not in tested]) / (_weight(self.kept) or 1)
+
+    def _count_time(self, last: Glimpse, time: float) -> None:
+        """A face that is far or turned may fail the depth check, which is not held against it."""
+        refusal = last.refusal
+        sheet = refusal.code == probes.NOT_A_FACE and refusal.hint not in (TOO_FAR, TURNED, CUT_OFF)
+        seconds = self._sheet_seconds + (time - last.time) * (sheet - last.sound)
+        self._sheet_seconds = min(max(seconds, 0), SHEET_SECONDS)
 
     def _mostly_sound(self) -> bool:
         return 2 * sum(one.sound for one in self._recent) > len(self._recent)
