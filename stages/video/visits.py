@@ -23,8 +23,8 @@ CHANGE, RECHECK = 0.55, 1.0
 """A face is embedded again if its thumbnail differs by this, which falls to 0 in these seconds."""
 STEP = 0.25
 """Someone who is waiting also is after this `leap`, as they may have come nearer."""
-DOUBT = 3.0
-"""How much must speak against one person, summed over frames in a row, to begin a new visit."""
+DOUBT, DOUBT_FRAMES = 3.0, 4
+"""How much must speak against one person, within so many frames in a row, to begin a new visit."""
 GATHERING, NO_GALLERY = "gathering", "no_gallery"
 _NO_GALLERY = "the gallery cannot be used"
 
@@ -44,7 +44,7 @@ class Visit:
     Attributes:
         seen: When their face last was. `present` says whether that was at the latest look.
         latest: The last glimpse of them, and `glimpsed` its place and thumbnail.
-        doubt: How much the latest frames speak for someone else having taken their place.
+        doubts: How much each of the latest frames speaks for someone else having taken their place.
         outcome: That of the last test or, before any, of the last unsound glimpse.
     """
 
@@ -54,7 +54,7 @@ class Visit:
     glimpsed: tuple[Face, np.ndarray | None]
     seen: float = 0.0
     present: bool = True
-    doubt: float = 0.0
+    doubts: tuple[float, ...] = ()
     pool: Pool = field(default_factory=Pool)
     outcome: Decision | None = None
     tested: bool = False
@@ -69,7 +69,7 @@ class Visit:
         """The seconds for which it needs no look."""
         if not self.present:
             return BRISK
-        if self.doubt:
+        if self.doubts:
             return 0.0
         if self.match or self.pool.clear:
             return CALM
@@ -113,7 +113,7 @@ class Visits:
             visit.face, visit.seen, visit.present = sighting.face, self.time, True
             free = [other for other in free if other is not visit]
         for visit in free:
-            visit.present, visit.doubt = False, 0.0
+            visit.present, visit.doubts = False, ()
 
     def decide(self) -> Iterator[Event]:
         """Run the tests that are due, and guide those who are still waiting."""
@@ -154,15 +154,15 @@ class Visits:
         needed = max(like[placed].evidence + DOUBT, CLEAR) if placed else CLEAR
         if likeliest and like[likeliest].evidence >= needed:
             visit = likeliest
-        elif placed and (doubt := placed.doubt + like[placed].doubt) < DOUBT:
+        elif placed and sum(doubts := (*placed.doubts, like[placed].doubt)) < DOUBT:
             visit = placed
-            if doubt > 0:
-                visit.doubt = doubt
+            if sum(doubts) > 0 and len(doubts) < DOUBT_FRAMES:
+                visit.doubts = doubts
                 return visit
         else:
             visit = Visit(next(self._tracks), sighting.face, glimpse, sighting[:2])
             self.open.append(visit)
-        visit.latest, visit.glimpsed, visit.doubt = glimpse, sighting[:2], 0.0
+        visit.latest, visit.glimpsed, visit.doubts = glimpse, sighting[:2], ()
         visit.pool.add(glimpse)
         if not (glimpse.sound or visit.tested):
             visit.outcome = glimpse.refusal
