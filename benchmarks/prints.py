@@ -68,7 +68,7 @@ if __name__ == "__main__":
     given = parser.parse_args()
     by_kind = defaultdict(list)
     columns = "Sheets accepted", "With a paper nose", "Live faces refused as prints"
-    print_row("Set", *columns, "Of those, as `other_shape`", header=True)
+    print_row("Set", *columns, "Live faces accepted", header=True)
     for root in given.sets:
         accepted, codes = defaultdict(list), []
         for case, kind, got_in, code in outcomes(root, given.sheets, given.seed):
@@ -77,7 +77,7 @@ if __name__ == "__main__":
             codes += [code] * (case == "live")
         refused = share([code in AS_PRINT for code in codes])
         shares = share(accepted["sheet"]), share(accepted["nose"])
-        print_row(root.name, *shares, refused, codes.count("other_shape"))
+        print_row(root.name, *shares, refused, share(accepted["live"]))
     print_row("Sheet", *columns[:2], header=True)
     for kind in SHEETS:
         print_row(kind, share(by_kind[kind, "sheet"]), share(by_kind[kind, "nose"]))
