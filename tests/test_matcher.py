@@ -57,21 +57,30 @@ def test_the_threshold_is_not_needlessly_high(gallery):
     assert named(gallery, darkened(faces(100, 1))) >= 0.5
 
 
-def test_scores_and_thresholds_are_those_that_were_measured(gallery):
-    """Each constant of the matcher moves one of these. Run benchmarks/strangers.py if they move."""
-    table = faces(12, 3)
-    found = []
-    for rows in ([0], [3, 6], range(9, 36)):
+def measured(gallery):
+    """Thresholds and scores of good and dark probes, as a gallery grows to 60 people."""
+    table, found = faces(60, 4, rgb=0.8), []
+    table = darkened(table, slice(8, None, 8), grain=0.12)
+    table[RGB][1] += 0.5 * table[RGB][4]
+    table[DEPTH][3] *= -1
+    probes = take(table, [1, 3, 9, 235])
+    probes = concatenate([probes, darkened(probes), darkened(probes, grain=0.15)])
+    for rows in ([0], [4, 8], [5, 6, *range(12, 48, 4)], range(48, 240, 4)):
         enrol(gallery, take(table, list(rows)))
-        probes = concatenate([take(table, [1, 34]), take(darkened(table), [1, 34])])
         made = decisions(gallery, probes)
-        found.append([made[0].threshold, *(one.score for one in made)])
+        found.append([made[0].threshold, np.mean([one.score for one in made]), made[1].score])
+    return np.array(found)
+
+
+def test_scores_and_thresholds_are_those_that_were_measured(gallery):
+    """The matcher's constants move these. If they move, run benchmarks/strangers.py again."""
     pinned = [
-        [0.618, 0.707, -0.068, 0.552, 0.186],
-        [0.423, 0.766, 0.028, 0.613, 0.132],
-        [0.290, 0.747, 1.000, 0.510, 0.991],
+        [0.6252, 0.2457, 0.5815],
+        [0.4602, 0.5064, 0.5659],
+        [0.3343, 0.4426, 0.5938],
+        [0.3425, 0.4963, 0.5845],
     ]
-    assert np.array(found) == pytest.approx(np.array(pinned), abs=0.002)
+    assert measured(gallery) == pytest.approx(np.array(pinned), abs=0.0005)
 
 
 @pytest.mark.parametrize(("people", "far"), [(1, 0.01), (40, 0.3), (40, 1e-4)])
@@ -219,3 +228,12 @@ def test_rendered_people_in_the_dark_and_behind_a_covered_lens(gallery, settings
     assert ((left, top) < shot.landmarks).all() and (shot.landmarks < (right, bottom)).all()
     assert (seen.faces, seen.distance_mm) == (1, pytest.approx(Shot().distance, rel=0.15))
     json.dumps(vars(seen) | {"candidates": None}, allow_nan=False)
+
+
+def test_more_captures_of_each_member_let_no_more_strangers_in(tmp_path):
+    table, strangers, shares = faces(30, 6, rgb=1.0), faces(3000, 1, seed=1, rgb=1.0), []
+    for rows in (firsts(table, 30), table):
+        gallery = Gallery(tmp_path / str(len(shares)))
+        enrol(gallery, rows)
+        shares.append(accepted(gallery, strangers, far=0.3))
+    assert 0 < shares[1] <= shares[0]

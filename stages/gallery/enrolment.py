@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -58,11 +58,11 @@ class Enrolment:
 
 @dataclass(frozen=True)
 class _Capture:
-    """One capture that is fit to be enrolled: a template for each channel, and their signals."""
+    """One capture that is fit to be enrolled: its templates, and why it has only depth, if so."""
 
     templates: list[Template]
     signal: float
-    poor_colour: bool
+    colour_fault: str
 
     @property
     def first(self) -> Template:
@@ -80,8 +80,8 @@ def enrol_rows(
 
     With `force`, a face may be enrolled that another name has already.
     """
-    if name is not None and not plain_name(name):
-        raise UsageError("`name` is empty")
+    if name is not None and not (isinstance(name, str) and plain_name(name)):
+        raise UsageError("`name` must be text that is not empty")
     fit: dict[tuple[str, str], _Capture] = {}
     unfit: dict[str, str] = {}
     everyone = set()
@@ -142,8 +142,10 @@ def _captures(
             own = replace(blank, channel=channel, vector=samples.vectors[row], quality=known)
             templates.append(own)
         signal = sum(float(one.signal[row]) for one in used.values())
-        poor = used.keys() == {"depth"} and bool(rows["rgb_path"][row]) and "rgb" in singles
-        yield person, capture, _Capture(templates, signal, poor)
+        lost = ""
+        if used.keys() == {"depth"} and rows["rgb_path"][row]:
+            lost = str(rows["rgb_error"][row]) or "the colour is too poor" * ("rgb" in singles)
+        yield person, capture, _Capture(templates, signal, lost)
 
 
 def _vetted(
@@ -208,9 +210,10 @@ def _difference(one: _Capture, other: _Capture) -> float:
 
 def _lacking(captures: list[_Capture]) -> list[str]:
     poses = [one.first.quality.get("pose", 0) for one in captures]
+    faults = [one.colour_fault for one in captures]
     filmed = all(one.first.sample for one in captures)
     lacks = {
-        "the colour is too poor, so only depth is enrolled": all(c.poor_colour for c in captures),
+        f"only depth is enrolled: {faults[0]}": all(faults),
         "no frontal frame": filmed and min(poses) > FRONTAL_DEGREES,
         "no turned frame": filmed and len(poses) > 1 and max(poses) < FRONTAL_DEGREES / 2,
     }
@@ -218,10 +221,10 @@ def _lacking(captures: list[_Capture]) -> list[str]:
 
 
 def _by_reason(refused: dict[str, str]) -> Iterator[str]:
-    """A line for each capture, up to a few for one reason."""
-    totals, seen = Counter(refused.values()), Counter[str]()
+    """A line for each reason, which names its first captures."""
+    captures = defaultdict(list)
     for capture, reason in refused.items():
-        seen[reason] += 1
-        if seen[reason] <= _LISTED:
-            more = totals[reason] - _LISTED if seen[reason] == _LISTED else 0
-            yield f"{capture}{f' and {more} more' * (more > 0)}: {reason}"
+        captures[reason].append(capture)
+    for reason, ids in captures.items():
+        more = f" and {len(ids) - _LISTED} more" * (len(ids) > _LISTED)
+        yield f"{', '.join(ids[:_LISTED])}{more}: {reason}"

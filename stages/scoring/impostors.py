@@ -76,7 +76,7 @@ class ImpostorModel:
     def learn(
         cls, profile: Profile, people: Samples, genuine: float | None = None
     ) -> "ImpostorModel":
-        """From one sample of each person. `genuine` is their own captures' mean score, if known."""
+        """From one capture of each person. `genuine` is their own captures' mean score, if known."""
         present = np.flatnonzero(people.present)
         people = people[present[:: max(-(-len(present) // MAX_PEOPLE), 1)]]
         vague = profile.mean_deviation is None
@@ -116,9 +116,10 @@ class ImpostorModel:
         profile, strength = self.profile, samples.signal * samples.gain
         level, poor = self._level(samples), np.nan_to_num(samples.poorness) * samples.gain
         spare = poor**2 if probes else np.isnan(samples.poorness)
-        steady, one = profile.steadiness, np.ones(len(samples))
+        # A pooled template has lost its noise, so what a stranger shares with it counts for more.
+        steady, spread = profile.steadiness, np.ones(len(samples)) if probes else samples.gain
         mean = np.column_stack([level, poor, spare])
-        variance = np.column_stack([one, strength, level, poor, spare]) ** 2
+        variance = np.column_stack([np.maximum(spread, 1), strength, level, poor, spare]) ** 2
         lift = strength[:, None] * np.float32(1 if probes else self.lift)
         if not probes:
             mean *= np.tanh(self.mean), profile.shared, profile.shared

@@ -47,14 +47,13 @@ class Matcher:
         """`owners` numbers each capture's person. With `mean`, only their pools are searched."""
         self.people = people
         sides = _with_stand_ins(captures, owners)
-        pools = {name: one.pooled(owners, people) for name, one in sides.items()}
         models = {
-            name: ImpostorModel.learn(profiles[name], pools[name], _genuine(one, owners))
+            name: ImpostorModel.learn(profiles[name], _bests(one, owners), _genuine(one, owners))
             for name, one in sides.items()
             if one.present.any()
         }
         self.models = _telling(models)
-        self.pools = {name: pools[name] for name in self.models}
+        self.pools = {name: sides[name].pooled(owners, people) for name in self.models}
         self._alone = len(set(owners[_any_present(captures, len(owners))].tolist())) < 2
         self._lead = lead = next(iter(self.models.values()), None)
         self.scale = Scale(lead.mean, lead.deviation) if lead else Scale(0.0, 1.0)
@@ -145,6 +144,12 @@ def _with_stand_ins(captures: Channels, owners: np.ndarray) -> dict[str, Samples
         elif other in captures:
             sides[name] = captures[other]
     return sides
+
+
+def _bests(captures: Samples, owners: np.ndarray) -> Samples:
+    """Each person's capture with the most signal."""
+    order = np.lexsort((-captures.signal, owners))
+    return captures[order[np.unique(owners[order], return_index=True)[1]]]
 
 
 def _genuine(captures: Samples, owners: np.ndarray) -> float | None:

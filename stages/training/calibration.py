@@ -170,7 +170,7 @@ def _with_poor_pairs(profile: Profile, populations: Sequence[_Population]) -> Pr
 
 
 def _deviation(populations: Sequence[_Population]) -> float:
-    return float(np.sqrt(np.mean([one.good_impostors().var() for one in populations])))
+    return float(max(one.good_impostors().std() for one in populations))
 
 
 def _prior(means: Sequence[float]) -> dict[str, Any]:
