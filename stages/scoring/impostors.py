@@ -76,7 +76,7 @@ class ImpostorModel:
     def learn(
         cls, profile: Profile, people: Samples, genuine: float | None = None
     ) -> "ImpostorModel":
-        """From one capture of each person. `genuine` is their own captures' mean score, if known."""
+        """From one capture of each person. `genuine` is the score of their own, if known."""
         present = np.flatnonzero(people.present)
         people = people[present[:: max(-(-len(present) // MAX_PEOPLE), 1)]]
         vague = profile.mean_deviation is None
