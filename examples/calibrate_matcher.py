@@ -12,7 +12,7 @@ from pathlib import Path
 
 from stages.core.hashing import file_sha256
 from stages.models.pack import pack_file
-from stages.scoring.profiles import FILE
+from stages.scoring.profiles import FILE, VECTORS
 from stages.settings import Settings
 from stages.synth import load_ict
 from stages.training.calibration import embedded_population, fit_profiles
@@ -28,4 +28,4 @@ profiles = json.loads(FILE.read_bytes()) | fitted
 lines = (f" {json.dumps(key)}: {json.dumps(fields)}" for key, fields in profiles.items())
 FILE.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 for key, fields in fitted.items():
-    print(key, {name: value for name, value in fields.items() if name != "directions"})
+    print(key, {name: value for name, value in fields.items() if name not in VECTORS})

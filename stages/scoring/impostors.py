@@ -26,6 +26,7 @@ LONE_FREEDOM = 10.0
 _OWN_SHARE = 0.2
 """Of the variance of a pair's score, the share that its two people bring to all their pairs."""
 _SAME_FACE, _SURPRISE = 4.5, 2.0
+_SUSPECT = (0.02, 0.12)
 _MAD_TO_DEVIATION = 1.4826
 _LIMIT = np.float32(1 - 1e-6)
 
@@ -112,10 +113,10 @@ class ImpostorModel:
         return (self.variance + self.mean_variance) ** 0.5
 
     def factors(self, samples: Samples, *, probes: bool) -> Factors:
-        """One side's factors. A template of unknown quality counts as poor as the probe is."""
+        """One side's factors. A template of unknown quality may be as poor as the probe is."""
         profile, strength = self.profile, samples.signal * samples.gain
         level, poor = self._level(samples), np.nan_to_num(samples.poorness) * samples.gain
-        spare = poor**2 if probes else np.isnan(samples.poorness)
+        spare = poor**2 if probes else self._suspicion(samples)
         # A pooled template has lost its noise, so what a stranger shares with it counts for more.
         steady, spread = profile.steadiness, np.ones(len(samples)) if probes else samples.gain
         mean = np.column_stack([level, poor, spare])
@@ -132,6 +133,11 @@ class ImpostorModel:
         if profile.directions is not None and profile.directions.shape[1] == vectors.shape[1]:
             mean = np.column_stack([mean, products(vectors, profile.directions)])
         return Factors(vectors, mean.astype(np.float32), variance.astype(np.float32), lift)
+
+    def _suspicion(self, samples: Samples) -> np.ndarray:
+        """From 0 to 1: how far each sample of unknown quality may be poor."""
+        hint = np.interp(self.profile.facelessness(samples.vectors), _SUSPECT, (0.1, 1))
+        return np.isnan(samples.poorness) * np.nan_to_num(hint, nan=1)
 
     def _level(self, samples: Samples) -> np.ndarray:
         return samples.gain * samples.signal if self.profile.fades else samples.gain

@@ -17,6 +17,8 @@ from stages.core.table import INFRARED
 
 FILE = Path(__file__).with_name("profiles.json")
 HASH_DIGITS = 16
+VECTORS = ("directions", "faceless")
+"""These fields are stored in thousandths."""
 _GOOD, _WORST = 0.72, 0.3
 
 
@@ -37,6 +39,7 @@ class Profile:
         genuine: The mean score of two good captures of one person, if it is known.
         separation: In its place: how many deviations that lies above the impostors' mean.
         directions: Orthonormal rows along which embeddings agree for reasons other than identity.
+        faceless: The direction of the embeddings of pictures that show little of a face.
     """
 
     costs: dict[str, float]
@@ -51,6 +54,7 @@ class Profile:
     shared_deviation: float = 0.0
     genuine: float | None = None
     directions: np.ndarray | None = field(default=None, compare=False)
+    faceless: np.ndarray | None = field(default=None, compare=False)
 
     def losses(self, measures: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         """Each defect's part in the negative logarithm of the signal."""
@@ -61,6 +65,12 @@ class Profile:
         """The share of a good capture's likeness to its person that each one keeps."""
         none = np.zeros(len(measures["length"]), np.float32)
         return np.exp(-sum(self.losses(measures).values(), none), dtype=np.float32)
+
+    def facelessness(self, vectors: np.ndarray) -> np.ndarray:
+        """Each unit vector's cosine with `faceless`, which hints at its quality; or else NaN."""
+        if self.faceless is None or len(self.faceless) != vectors.shape[1]:
+            return np.full(len(vectors), np.nan, np.float32)
+        return np.vecdot(vectors, self.faceless)
 
 
 def poorness(signal: np.ndarray) -> np.ndarray:
@@ -110,6 +120,6 @@ def profiles_of(
 def _profiles() -> dict[str, Profile]:
     profiles = json.loads(FILE.read_bytes())
     for fields in profiles.values():
-        if fields.get("directions"):
-            fields["directions"] = np.array(fields["directions"], np.float32) / 1000
+        for name in filter(fields.get, VECTORS):
+            fields[name] = np.array(fields[name], np.float32) / 1000
     return {key: Profile(**fields) for key, fields in profiles.items()}

@@ -38,7 +38,9 @@ class Samples:
     ) -> "Samples":
         """Single captures. Among their measures, a `length` of NaN means that none were kept."""
         vectors, signal = unit_vectors(embeddings, kind), profile.signal(measures)
-        poor = np.where(np.isnan(measures["length"]), np.nan, poorness(signal))
+        if (unknown := np.isnan(measures["length"])).any():
+            signal *= 1 - unknown * np.fmax(profile.facelessness(vectors), 0)
+        poor = np.where(unknown, np.nan, poorness(signal))
         single = cls(vectors, np.maximum(signal, _LEAST_SIGNAL), poor, np.ones_like(signal))
         return single.only(~np.isnan(vectors[:, 0]))
 

@@ -64,15 +64,18 @@ def fit_profiles(populations: Sequence[Table], colour_weights: str) -> dict[str,
     # What an unseen population brings is judged with the directions of the others.
     unseen = [one.less(_directions([p for p in colour if p is not one])) for one in colour]
     directions = _directions(colour)
+    faceless = np.concatenate([p.vectors[p.measures["length"] < length / 2] for p in colour]).sum(0)
     exact = replace(
         by_length,
+        directions=directions,
+        faceless=faceless / np.linalg.norm(faceless),
         deviation=_deviation([one.less(directions) for one in colour]),
         **_prior([one.good_impostors().mean() for one in unseen]),
     )
     vague = {"mean": 0.0, "mean_deviation": None, "genuine": None, "deviation": 0.2}
     vague |= {"fades": False, "steadiness": 1.0}
     return {
-        f"arcface {colour_weights[:HASH_DIGITS]}": _stored(exact, directions),
+        f"arcface {colour_weights[:HASH_DIGITS]}": _stored(exact),
         "arcface": _stored(by_picture),
         "relief-1": _stored(shape),
         "any rgb": _stored(by_picture) | vague,
@@ -189,11 +192,12 @@ def _directions(populations: Sequence[_Population]) -> np.ndarray:
     return np.linalg.svd(means, full_matrices=False)[2][:DIRECTIONS]
 
 
-def _stored(profile: Profile, directions: np.ndarray | None = None) -> dict[str, Any]:
+def _stored(profile: Profile) -> dict[str, Any]:
     def rounded(value: Any) -> Any:
         if isinstance(value, dict):
             return {name: rounded(one) for name, one in value.items()}
+        if isinstance(value, np.ndarray):
+            return np.rint(1000 * value).astype(int).tolist()
         return round(float(value), 3) if isinstance(value, float) else value
 
-    thousandths = None if directions is None else np.rint(1000 * directions).astype(int).tolist()
-    return rounded(asdict(profile)) | {"directions": thousandths}
+    return rounded(asdict(profile))
