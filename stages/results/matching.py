@@ -134,7 +134,7 @@ class SplitScorer:
             "partial": split.partial,
             "fusable": fusable,
             "fusion": None,
-            "copies": _copies(table, split),
+            "copies": _copies(table, split, probes.samples.groups),
         }
         owners = positions(gallery.labels["subject"], matrix.subjects)
         if len(fusable) > 1:
@@ -291,10 +291,11 @@ def _refuse_seen(probes: np.ndarray, seen: np.ndarray) -> None:
         )
 
 
-def _copies(table: Table, split: Split) -> int:
+def _copies(table: Table, split: Split, groups: np.ndarray) -> int:
     """How many probes have the very files of a gallery capture, and so flatter any model."""
     copies = positions(table["digest"][split.probes], table["digest"][split.gallery]) >= 0
-    ids = table["id"][split.probes][copies & usable(table)[split.probes]]
+    rows = np.flatnonzero(copies & usable(table)[split.probes])
+    ids = table["id"][split.probes][rows[np.unique(groups[rows], return_index=True)[1]]]
     if len(ids):
         log.warning("%d probes are copies of gallery captures: %s, ...", len(ids), ids[0])
     return len(ids)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stages.core.table import INFRARED, MODALITIES
-from stages.scoring.impostors import Factors, standard_scores
+from stages.scoring.impostors import WITNESS, Factors, standard_scores
 
 CORRELATION = 0.2
 """Of a stranger's scores in two channels: people who look alike are somewhat alike in shape."""
@@ -70,7 +70,8 @@ class Templates:
         """As `standard_scores`, for each person."""
         scores, separations = standard_scores(probes, self.factors)
         people = scores.shape[1] - len(self.owners)
-        habit = _habit(scores[:, :people], self.factors.lift[:people, 0] > 0)
+        lifts = self.factors.lift[:people, 0]
+        habit = _habit(scores[:, :people], lifts > WITNESS * lifts.max())
         if len(self.owners):
             owners, starts, counts = np.unique(self.owners, return_index=True, return_counts=True)
             best = np.maximum.reduceat(scores[:, people:], starts, axis=1)

@@ -17,6 +17,8 @@ from stages.scoring.profiles import Profile
 from stages.scoring.samples import Samples
 
 MAX_PEOPLE = 400
+WITNESS = 0.2
+"""A template with less signal shows nothing of how strangers score against the others."""
 PRIOR_FREEDOM, VAGUE_FREEDOM = 16.0, 3.0
 """How many scores a profile's deviation is worth, for a known embedder and for an unknown one."""
 MAX_FREEDOM = 50.0
@@ -78,7 +80,7 @@ class ImpostorModel:
         cls, profile: Profile, people: Samples, genuine: float | None = None
     ) -> "ImpostorModel":
         """From one capture of each person. `genuine` is the score of their own, if known."""
-        present = np.flatnonzero(people.present)
+        present = np.flatnonzero(people.signal >= WITNESS)
         people = people[present[:: max(-(-len(present) // MAX_PEOPLE), 1)]]
         vague = profile.mean_deviation is None
         prior_variance = (profile.mean_deviation or 0.0) ** 2
