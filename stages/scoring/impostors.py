@@ -23,8 +23,9 @@ PRIOR_FREEDOM, VAGUE_FREEDOM = 16.0, 3.0
 """How many scores a profile's deviation is worth, for a known embedder and for an unknown one."""
 MAX_FREEDOM = 50.0
 """Real tails hold look-alikes, so they stay heavier than normal in the largest gallery."""
-LONE_FREEDOM = 10.0
-"""And heavier still for one person, who shows nothing of how alike people are here."""
+LEAST_FREEDOM, _UNFAMILIAR = 10.0, (0.1, 0.5)
+"""They are heavier still for one person, who shows nothing of how alike people are here; and the
+more of the embeddings lies along the profile's directions, as such faces fall into clusters."""
 _OWN_SHARE = 0.2
 """Of the variance of a pair's score, the share that its two people bring to all their pairs."""
 _SAME_FACE, _SURPRISE = 4.5, 2.0
@@ -104,7 +105,9 @@ class ImpostorModel:
         genuine = profile.genuine or genuine
         lift = profile.separation * variance**0.5 if genuine is None else genuine - max(mean, seen)
         known = not vague or bool(len(scores))
-        freedom = min(freedom, MAX_FREEDOM if len(scores) else LONE_FREEDOM)
+        nuisance = np.sum(profile.nuisances(people.vectors) ** 2) / max(len(people), 1)
+        most = float(np.interp(nuisance, _UNFAMILIAR, (MAX_FREEDOM, LEAST_FREEDOM)))
+        freedom = min(freedom, most if len(scores) else LEAST_FREEDOM)
         return cls(
             profile, mean, mean_variance, variance, freedom, max(lift, 0), known, genuine is None
         )
@@ -132,8 +135,7 @@ class ImpostorModel:
         vectors = samples.vectors
         if np.isnan(vectors[:, 0]).any():
             vectors = np.nan_to_num(vectors)
-        if profile.directions is not None and profile.directions.shape[1] == vectors.shape[1]:
-            mean = np.column_stack([mean, products(vectors, profile.directions)])
+        mean = np.column_stack([mean, profile.nuisances(vectors)])
         return Factors(vectors, mean.astype(np.float32), variance.astype(np.float32), lift)
 
     def _suspicion(self, samples: Samples) -> np.ndarray:

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from stages.core.table import INFRARED
+from stages.scoring.correlation import products
 
 FILE = Path(__file__).with_name("profiles.json")
 HASH_DIGITS = 16
@@ -65,6 +66,12 @@ class Profile:
         """The share of a good capture's likeness to its person that each one keeps."""
         none = np.zeros(len(measures["length"]), np.float32)
         return np.exp(-sum(self.losses(measures).values(), none), dtype=np.float32)
+
+    def nuisances(self, vectors: np.ndarray) -> np.ndarray:
+        """Each vector's parts along the `directions`, of which there may be none."""
+        if self.directions is None or self.directions.shape[1] != vectors.shape[1]:
+            return vectors[:, :0]
+        return products(vectors, self.directions)
 
     def facelessness(self, vectors: np.ndarray) -> np.ndarray:
         """Each unit vector's cosine with `faceless`, which hints at its quality; or else NaN."""
