@@ -1,7 +1,9 @@
 """`--scheduler`, against a real Dask scheduler and two workers on loopback."""
 
+import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 
 import numpy as np
@@ -17,14 +19,14 @@ distributed = pytest.importorskip("distributed")
 
 @pytest.fixture
 def cluster(tmp_path):
-    """The scheduler's address and the two worker processes, which run in another folder."""
+    """The scheduler and the two worker processes, named 0 and 1, which run in another folder."""
     with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as local:
         command = [sys.executable, "-m", "dask", "worker", local.scheduler_address, "--no-nanny"]
         command += ["--nthreads=1", "--host=127.0.0.1", "--no-dashboard"]
-        workers = [subprocess.Popen(command, cwd=tmp_path) for _ in range(2)]
+        workers = [subprocess.Popen([*command, f"--name={n}"], cwd=tmp_path) for n in range(2)]
         try:
             local.wait_for_workers(2, timeout=120)
-            yield local.scheduler_address, workers
+            yield local.scheduler, workers
         finally:
             for worker in workers:
                 worker.kill()
@@ -34,15 +36,19 @@ def cluster(tmp_path):
 def test_two_workers_give_the_local_rows_though_one_is_killed(
     cluster, rendered, stored, settings, monkeypatch
 ):
-    address, workers = cluster
+    scheduler, workers = cluster
     monkeypatch.setattr("stages.preprocess.MAX_ROWS", 2)
-    remote = replace(settings, scheduler=address)
+    remote = replace(settings, scheduler=scheduler.address)
     crops = align(preprocess("folder", rendered, settings=remote), settings=remote)
     embeddings = extract(crops, model="baseline", settings=remote)
-    next(iter(embeddings))
-    workers[0].kill()
-    assert len(list(settings.work.glob("extract/*/*.h5"))) < 30
-    rows, local = embeddings.finish().require("embeddings").read(), stored["embeddings"].read()
+    doomed = next(one for one in scheduler.workers.values() if str(one.name) == "0")
+    workers[0].send_signal(signal.SIGSTOP)  # So it keeps the first work that it is given.
+    with ThreadPoolExecutor() as pool:
+        finished = pool.submit(embeddings.finish)
+        while not doomed.processing:
+            assert not wait([finished], timeout=0.05).done, finished.result()
+        workers[0].kill()
+    rows, local = finished.result().require("embeddings").read(), stored["embeddings"].read()
     assert rows.keys() == local.keys()
     for name in local:
         np.testing.assert_array_equal(rows[name], local[name], err_msg=name)
