@@ -54,7 +54,8 @@ def command(
     lines = JsonLines()
     from stages.watch import Watcher
 
-    watcher = Watcher(galleries.recogniser(context.params), galleries.policy(context.params), fps)
+    recogniser = galleries.recogniser(context.params, quick_start=False)
+    watcher = Watcher(recogniser, galleries.policy(context.params), fps)
     received = []
 
     def stop(request: int, _: object) -> None:
