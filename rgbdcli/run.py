@@ -12,7 +12,7 @@ from typer import TyperException
 
 from rgbdcli.app import build, command_modules
 from rgbdcli.config import load_config, words_of
-from rgbdcli.console import open_console, say
+from rgbdcli.console import Stdout, open_console, say
 from rgbdcli.flags import learn_flags
 from rgbdcli.pipe import Pipe
 from stages.core.outputs import Output, OutputKind
@@ -28,8 +28,10 @@ def run(arguments: list[str]) -> int:
     name = next((word for word in arguments if not word.startswith("-")), "")
     open_console(name)
     # A mistyped command may stand in a pipe too, and must not look like an empty input.
-    piped = getattr(modules[name], "PIPED", False) if name in modules else bool(name)
+    piped = getattr(modules[name], "PIPED", None) if name in modules else bool(name)
     pipe = Pipe(name) if piped and not {"--help", "-h"} & set(arguments) else None
+    if name and piped is False:  # Another process has the pipe, which libraries must not print to.
+        Stdout()
     kind = getattr(modules.get(name), "JSON_KIND", None) if pipe else None
     defaults = None
     try:
