@@ -5,7 +5,9 @@ removes them.
 """
 
 import logging
+import threading
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import asdict
 from functools import partial
 
@@ -55,17 +57,21 @@ def frozen_features(
     history = (*job.crops.history, step)
     keys = np.repeat(job.labels["key"][rows], augmentation.factor)
     countdown = Countdown(len(keys))
+    # Workers cut their batches side by side, and take turns where torch has the whole device.
+    alone = device.type == "cpu" and torch.get_num_threads() == 1
+    workers, turn = settings.workers, nullcontext() if alone else threading.Lock()
 
     @torch.no_grad()
-    def encode(inputs: list[np.ndarray]) -> Table:
-        with half_precision(device):
-            encoded = network.encode(moved(staged(inputs, device), device))
+    def encode(indices: np.ndarray) -> Table:
+        inputs = staged(samples.batch(indices, 0), device)
+        with turn, half_precision(device):
+            encoded = network.encode(moved(inputs, device))
         return {str(n): one.half().cpu().numpy() for n, one in enumerate(encoded)}
 
     def make(indices: np.ndarray) -> tuple[Table, Facts]:
         batches = (indices[part] for part in in_order(len(indices), _BATCH[device.type]))
-        inputs = map_ordered(lambda batch: samples.batch(batch, 0), batches, 1)
-        return concatenate(list(map(encode, inputs))), {"rows": len(indices)}
+        tables = map_ordered(encode, batches, workers)
+        return concatenate(list(tables)), {"rows": len(indices)}
 
     def pieces() -> Iterator[Table]:
         whole_captures = max(_SHARD_SAMPLES // augmentation.factor, 1) * augmentation.factor

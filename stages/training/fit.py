@@ -162,7 +162,7 @@ def estimate_seconds(job: Job, settings: Settings) -> float:
         backbones = time.perf_counter() - started
         features = [one.numpy().repeat(batch_size, 0) for one in encoded]
         samples = FixedSamples(features, np.zeros(batch_size, np.int64))
-        brief = replace(schedule, freeze=True, epochs=None, steps=3, patience=0, rate=1e-12)
+        brief = replace(schedule, freeze=True, epochs=None, steps=6, patience=0, rate=1e-12)
         loop = Loop(network, brief, samples, None, 0, Ranks(cpu))
         loop.run(lambda: marks.append(time.perf_counter()))
     steps = schedule.total_steps(job.samples)
@@ -170,12 +170,14 @@ def estimate_seconds(job: Job, settings: Settings) -> float:
     # A backward pass costs about two forward ones.
     passes = 3 * steps * batch_size + held * steps / schedule.epoch_steps(job.samples)
     passes = job.samples + held if schedule.freeze else passes
-    return passes * backbones + steps * (marks[2] - marks[1])
+    return passes * backbones + steps * float(np.median(np.diff(marks)))
 
 
 def threads_for(recipe: Recipe, settings: Settings) -> int:
     """Torch's threads. A small network's layers are too small to share out."""
-    small = recipe.config.narrow > 1 or recipe.config.backbone == "tiny"
+    config = recipe.config
+    small = config.narrow > 1 or config.backbone == "tiny"
+    small |= config.pretrained and recipe.schedule.freeze
     return settings.jobs or (1 if small else torch.get_num_threads())
 
 
