@@ -51,7 +51,10 @@ def test_two_workers_give_the_local_rows_though_one_is_killed(
     rows, local = finished.result().require("embeddings").read(), stored["embeddings"].read()
     assert rows.keys() == local.keys()
     for name in local:
-        np.testing.assert_array_equal(rows[name], local[name], err_msg=name)
+        if local[name].dtype == float:  # Numba's fresh and cached code may differ in the last bit.
+            np.testing.assert_allclose(rows[name], local[name], rtol=1e-9, err_msg=name)
+        else:
+            np.testing.assert_array_equal(rows[name], local[name], err_msg=name)
 
 
 def test_a_wrong_address_is_a_clear_error(stored, settings):
