@@ -14,9 +14,9 @@ def main() -> NoReturn:
     """Run the command in `sys.argv`."""
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # No traceback for a Ctrl-C during start-up.
-    # The stages bring their own workers, and a pool inside each worker would only fight them.
-    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    # Idle threads of BLAS and torch would spin, and so starve the other stages and each other.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     # Torch takes its large tensors anew in each step; huge pages spare most of the page faults.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
