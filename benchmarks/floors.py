@@ -41,7 +41,7 @@ def copying(dataset: Path, settings: Settings) -> float:
     return per_item(copy, pairs_in(dataset), settings)
 
 
-def options(source: ShardSet) -> float:
+def reading(source: ShardSet) -> float:
     """Seconds to read the bytes of a whole set."""
     started = time.perf_counter()
     for file in source.files:

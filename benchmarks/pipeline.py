@@ -38,6 +38,7 @@ def compare(source: Path | None, count: int, rounds: int, scratch: Path) -> None
     for _ in range(rounds):
         for name, line in systems.items():
             shutil.rmtree(scratch / "work", ignore_errors=True)
+            (scratch / "result.json").unlink(missing_ok=True)
             cost = timed(line, scratch, DATA=data, RGBD_PACK=pack, RGBD_WORK="work")
             times[name].append(cost.seconds)
             result = json.loads((scratch / "result.json").read_text())
