@@ -1,6 +1,7 @@
 """Enrolling and identifying one capture at a time, from files or straight from a camera."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
@@ -52,7 +53,7 @@ class Recogniser:
         depth_model: str | Path | None = None,
         settings: Settings | None = None,
     ) -> None:
-        settings = settings or Settings()
+        settings = replace(settings or Settings(), one_at_a_time=True)
         self.gallery = Gallery(gallery)
         self.camera = DepthCamera(sensor, calibration, registered)
         self._extractor = choose_extractor(model, depth_model, settings)

@@ -34,6 +34,7 @@ class Settings:
         scheduler: The address of a Dask scheduler, whose workers then make the shards.
         quick_start: For a handful of captures: run models on the runtime that loads soonest.
         pixel_mean: With `pixel_std` and `channel_order`, how one's own ONNX model takes pixels.
+        one_at_a_time: Faces come singly, so the embedder spreads each over several cores.
     """
 
     work: Path = field(default_factory=lambda: Path(os.getenv("RGBD_WORK") or WORK))
@@ -47,6 +48,7 @@ class Settings:
     pixel_mean: str | float | None = None
     pixel_std: str | float | None = None
     channel_order: str | None = None
+    one_at_a_time: bool = False
 
     def __post_init__(self) -> None:
         """Make paths absolute, so that they mean the same to a worker in another folder."""

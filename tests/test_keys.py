@@ -147,7 +147,7 @@ def test_the_options_of_extract(few, settings, tmp_path):
 
 def test_the_settings_that_change_embeddings(few, settings, tmp_path):
     changes = {"pixel_mean": 100, "pixel_std": 100, "channel_order": "BGR"}
-    places = {"work", "data", "jobs", "scheduler"}
+    places = {"one_at_a_time", "work", "data", "jobs", "scheduler"}
     tested_with_the_pack = {"pack", "precision", "quick_start", "device"}
     assert vars(settings).keys() == changes.keys() | places | tested_with_the_pack
     model = echo_model(tmp_path / "mine.onnx")

@@ -10,12 +10,13 @@ import numpy as np
 
 from stages.gallery.decisions import Decision
 from stages.geometry.face import Face
+from stages.scoring.fitness import TOO_FAR
 from stages.video.events import Event, Kind
 from stages.video.judge import CLEAR, Judge
 from stages.video.pool import Glimpse, Pool
 from stages.video.tracking import REACH, SPEED, difference, leap
 
-BRISK, CALM = 0.09, 0.19
+BRISK, CALM = 0.12, 0.19
 """Seconds between looks: while something may be about to change, and while nothing is."""
 ABSENCE = 1.0 + CALM / 2
 """A visit ends this long after its face was seen, which is up to a look before it went."""
@@ -74,7 +75,8 @@ class Visit:
         if self.match or self.pool.clear:
             return CALM
         if self.pool.hungry:
-            return 0.0
+            # Far frames will be outweighed by near ones, so two are enough to start with.
+            return BRISK if self.latest.refusal.hint == TOO_FAR and self.pool.kept[1:] else 0.0
         return BRISK if self.pool.growing(time) or self.pool.wavering else CALM
 
     def wants(self, sighting: Sighting, time: float) -> bool:

@@ -128,8 +128,10 @@ class _Scene:
         elif self.dim:
             yield self._from_depth()
         else:
-            faces = self._at(self.picture.scan(THUMBNAIL), self._heads())
-            yield faces + self._from_depth(known=faces)
+            heads = self._heads()
+            faces = self._at(self.picture.scan(THUMBNAIL), heads)
+            explained = all(any(face.covers(head.centre) for face in faces) for head in heads)
+            yield faces if explained else faces + self._from_depth(known=faces)
 
     def closer(self, face: Face) -> Face | None:
         """The face that a window around this one shows, if it is believed."""

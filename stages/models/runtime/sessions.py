@@ -1,6 +1,6 @@
 """Running an ONNX model, from any number of threads at once.
 
-On the CPU each call uses one core and never spins while it waits, so that the workers of
+On the CPU each call of a pipe uses one core and never spins while it waits, so that the workers of
 several piped stages share a machine without fighting.
 """
 
@@ -90,11 +90,13 @@ def _start_session(model: Path | bytes, gpu: int | None, half: bool) -> Any:
 class Compiled:
     """A model compiled by OpenVINO for one sample's shape: slower to load, faster on a CPU."""
 
-    def __init__(self, model: Path, shape: tuple[int, ...], workers: int, bfloat16: bool) -> None:
-        core = import_openvino().Core()
+    def __init__(
+        self, model: Path, shape: tuple[int, ...], settings: Settings, bfloat16: bool
+    ) -> None:
+        core, workers, alone = import_openvino().Core(), settings.workers, settings.one_at_a_time
         config = {
-            "NUM_STREAMS": workers,
-            "INFERENCE_NUM_THREADS": workers,
+            "NUM_STREAMS": 1 if alone else workers,
+            "INFERENCE_NUM_THREADS": min(workers, 2) if alone else workers,
             "ENABLE_CPU_PINNING": False,
             # A cluster's worker may have an older processor than the one that chose.
             "INFERENCE_PRECISION_HINT": "bf16" if bfloat16 and has_bfloat16() else "f32",
@@ -124,7 +126,7 @@ def load_network(
         return Session(in_half_precision(model), gpu, half=True)
     if gpu is not None or settings.quick_start or not has_openvino():
         return Session(model, gpu)
-    return Compiled(model, shape, settings.workers, precision == "bfloat16")
+    return Compiled(model, shape, settings, precision == "bfloat16")
 
 
 def has_bfloat16() -> bool:
