@@ -1,5 +1,7 @@
 """`enroll` keeps only what helps, and says why it refuses the rest."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from embedded import store
@@ -115,3 +117,13 @@ def test_the_command_exits_with_1_if_it_refused_everything(shell, settings):
     run = shell(f"rgbd enroll {store(table, settings, channels=MODEL.channels).manifest}")
     assert run.returncode == 1
     assert "s000/4 and 3 more: the depth is not shaped like a face" in run.stderr
+
+
+def test_memory_does_not_grow_with_the_square_of_few_peoples_captures(gallery):
+    table = faces(4, 1000)
+    tracemalloc.start()
+    enrol(gallery, table)
+    assert accepted(gallery, table) == 1
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4000 * 4000 * 4 * 2

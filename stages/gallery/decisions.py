@@ -17,8 +17,6 @@ from stages.scoring.fitness import hints
 from stages.scoring.probes import LIVE, VIDEO, Probes
 from stages.scoring.verdicts import ACCEPTED, FAR, leaders, verdicts
 
-_BLOCK_SCORES = 1 << 21
-
 
 @dataclass(frozen=True)
 class Policy:
@@ -145,9 +143,7 @@ def _search(
     """Each probe's code, and its best matches."""
     people, matrix = policy.searched(index), index.matcher.scores(probes.channels, len(probes))
     require_depth = index.has_depth if policy.require_depth is None else policy.require_depth
-    step = max(_BLOCK_SCORES // max(len(index.names), 1), 128)
-    for start in range(0, len(probes), step):
-        rows = np.arange(start, min(start + step, len(probes)))
+    for rows in matrix.blocks(len(probes)):
         scores = matrix[rows] if policy.claim is None else matrix[rows][:, people]
         columns, best = leaders(scores, max(policy.top, 2))
         found = people[columns] if len(people) else columns

@@ -19,7 +19,6 @@ DEPTH_CHECKED = "depth_checked"
 SAME_FACE_RATE, SAME_FACE_SHARE = 1e-3, 0.5
 """One face is under two names if fewer strangers than this show as much evidence against anyone,
 and if that is at least this share of what one person's captures would be expected to show."""
-_BLOCK_SCORES = 1 << 19
 
 
 class Index:
@@ -75,13 +74,11 @@ class Index:
         if needed is None or len(self.names) < 2:
             return
         scores = self.matcher.scores(samples, len(owners))
-        step = max(_BLOCK_SCORES // len(self.names), 128)
-        for start in range(0, len(owners), step):
-            rows = np.arange(start, min(start + step, len(owners)))
+        for rows in scores.blocks(len(owners)):
             found, expected = scores.evidence(rows)
-            found[rows - start, owners[rows]] = np.nan
+            found[np.arange(len(rows)), owners[rows]] = np.nan
             for row, other in np.argwhere(found >= np.fmax(needed, SAME_FACE_SHARE * expected)):
-                yield int(start + row), int(other), float(scores.scale.score(found[row, other]))
+                yield int(rows[row]), int(other), float(scores.scale.score(found[row, other]))
 
     def look_alikes(self) -> list[tuple[str, str, float]]:
         """Pairs of names that have one face, with their score, the closest first."""

@@ -105,11 +105,15 @@ class FusedScores:
     def __getitem__(self, rows: slice | np.ndarray) -> np.ndarray:
         rows = np.arange(self.shape[0])[rows]
         scores = np.empty((len(rows), self.shape[1]), np.float32)
-        step = max(_BLOCK_SCORES // max(self.shape[1], 1), 128)
-        for start in range(0, len(rows), step):
-            block = slice(start, start + step)
+        for block in self.blocks(len(rows)):
             scores[block] = self.scale.score(self.evidence(rows[block]).found)
         return scores
+
+    def blocks(self, count: int) -> list[np.ndarray]:
+        """The numbers up to `count`, in runs whose scores against every template fit the cache."""
+        width = max((len(one.factors.lift) for one in self.templates.values()), default=1)
+        step = max(_BLOCK_SCORES // max(width, self.shape[1]), 128)
+        return [np.arange(start, min(start + step, count)) for start in range(0, count, step)]
 
     def evidence(self, rows: np.ndarray) -> Evidence:
         """That of the probes with these numbers."""
