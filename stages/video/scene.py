@@ -11,7 +11,7 @@ from stages.geometry.heads import NEAREST_MM, propose_heads
 GRID_SIDE = 80
 MOVED = 0.04
 """The share by which a cell's depth must change. A sensor's noise and steps are smaller."""
-MOVING, HEAD_WITHOUT_FACE, STILL = 0.12, 0.3, 2.0
+MOVING, HEAD_WITHOUT_FACE, STILL = 0.09, 0.3, 2.0
 """The least seconds between two searches of each kind of scene."""
 _ROOM_MM, _LEAST_SEEN = 10_000, 0.02
 _BLOCK = np.ones((3, 3), np.uint8)

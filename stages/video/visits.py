@@ -16,7 +16,7 @@ from stages.video.judge import CLEAR, Judge
 from stages.video.pool import Glimpse, Pool
 from stages.video.tracking import REACH, SPEED, difference, leap
 
-BRISK, CALM = 0.12, 0.19
+BRISK, CALM = 0.09, 0.19
 """Seconds between looks: while something may be about to change, and while nothing is."""
 ABSENCE = 1.0 + CALM / 2
 """A visit ends this long after its face was seen, which is up to a look before it went."""
