@@ -164,13 +164,13 @@ def protocol_names() -> list[str]:
     return sorted(path.stem for path in DEFINITIONS.glob("*.yaml"))
 
 
-def load_protocol(name: str) -> Protocol:
+def load_protocol(name: str | Path) -> Protocol:
     """The protocol of this name, or the one in this YAML file."""
     names = protocol_names()
     path = DEFINITIONS / f"{name}.yaml" if name in names else Path(name).expanduser()
     if not path.is_file():
         raise UsageError(
-            f"there is no protocol or file {name!r}; the protocols are: {', '.join(names)}"
+            f"there is no protocol or file {str(name)!r}; the protocols are: {', '.join(names)}"
         )
     try:
         definition = Definition.read(path)

@@ -72,7 +72,7 @@ class Judge:
         masked = {one.refusal.hint == MASKED for one in (glimpse, *others)}
         bar = np.minimum(expected, CLEAR) * (len(masked) == 1) - turn**2
         distances = [_distance(one.refusal) for one in others]
-        bar -= (max(_distance(glimpse.refusal), np.mean(distances)) - NEAR_MM) / FURTHER_MM
+        bar -= (max(_distance(glimpse.refusal), float(np.mean(distances))) - NEAR_MM) / FURTHER_MM
         return Likeness(*np.nan_to_num([found[0], bar[0] - found[0]]).tolist())
 
     def test(self, glimpses: list[Glimpse], share: float) -> Decision:

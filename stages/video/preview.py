@@ -56,7 +56,8 @@ def drawn(frame: Frame, labels: Sequence[Label]) -> np.ndarray:
     if frame.depth is not None:
         depth = cv2.resize(frame.depth, size, interpolation=cv2.INTER_NEAREST)
         shades = cv2.convertScaleAbs(depth, alpha=255 / FARTHEST_MM if frame.metric else 1)
-        colours = cv2.cvtColor(cv2.applyColorMap(~shades, cv2.COLORMAP_INFERNO), cv2.COLOR_BGR2RGB)
+        colours = cv2.applyColorMap(cv2.bitwise_not(shades), cv2.COLORMAP_INFERNO)
+        colours = cv2.cvtColor(colours, cv2.COLOR_BGR2RGB)
         slope = np.abs(cv2.Sobel(cv2.blur(depth.astype(np.float32), (3, 3)), -1, 1, 0))
         relief = (shades > 0) * (0.4 + 0.6 / (1 + slope / _STEEP))
         right = (colours * relief[..., None]).astype(np.uint8)
