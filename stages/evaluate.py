@@ -67,7 +67,7 @@ def evaluate(
             require_choice(name, value, get_args(kind))
     if pairs and (protocol != "manifest" or template != "max"):
         raise UsageError("`pairs` has no gallery, so it takes no `protocol` or `template`")
-    rule = load_protocol(str(protocol))
+    rule = load_protocol(protocol)
     listed = read_pairs(Path(pairs).expanduser()) if pairs else None
 
     source, table = read_run(Stream.of(resolved(embeddings, settings)))

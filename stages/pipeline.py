@@ -31,7 +31,7 @@ def evaluate_captures(
         sensor: Camera values that replace the dataset's own.
         model: As for `extract`, and so is `depth_model`.
     """
-    dataset = load_protocol(str(protocol)).dataset
+    dataset = load_protocol(protocol).dataset
     if root is None and dataset is None:
         raise UsageError(f"the protocol {protocol} names no dataset, so give `root`")
     frames = preprocess(dataset or "folder", root, sensor=sensor, settings=settings)

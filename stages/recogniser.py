@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from stages.alignment.aligner import Aligner
 from stages.alignment.cutter import CropKind
-from stages.core.table import QUALITY, Row, Table, concatenate, from_rows
+from stages.core.table import QUALITY, VIDEO_COLUMN, Row, Table, concatenate, from_rows
 from stages.datasets.capture import Sensor
 from stages.datasets.recordings import is_recording
 from stages.extraction.choice import choose_extractor, crop_for
@@ -21,7 +21,7 @@ from stages.gallery.model import Model
 from stages.gallery.search import Index
 from stages.gallery.store import Gallery
 from stages.geometry.registration import Calibration
-from stages.scoring.probes import VIDEO, video_groups
+from stages.scoring.probes import video_groups
 from stages.settings import Settings
 from stages.shards.file import Header
 from stages.shards.provenance import Step
@@ -122,6 +122,6 @@ class Recogniser:
             rows, own = self.embed(raw, [self.aligner.align(*raw.frame(), landmarks)])
             model = own.merged_with(model or own, self.gallery.folder)
             digest = raw.digest() if digests else ""
-            tables.append(rows | {"digest": np.array([digest]), VIDEO: np.array([video])})
+            tables.append(rows | {"digest": np.array([digest]), VIDEO_COLUMN: np.array([video])})
         assert model, "a recording with no frames is refused when it is opened"
         return concatenate(tables), model

@@ -1,11 +1,11 @@
 """`rgbd identify`"""
 
-import json
 from typing import Annotated
 
 from typer import Context, Option
 
 from rgbdcli import galleries, options
+from rgbdcli.results import write_json
 from stages.core.outputs import Output, OutputKind, json_with
 from stages.errors import UsageError
 from stages.settings import PACK
@@ -70,5 +70,5 @@ def command(
         decisions = identify(embeddings, index, policy, per_frame=per_frame)
     result = as_result(decisions, policy, len(index.names))
     if output:
-        output.write(json.dumps(result, indent=1, allow_nan=False) + "\n")
+        write_json(output, result)
     context.obj.note(decision_lines(result))

@@ -16,6 +16,9 @@ LABELS = (
     *("rgb_path", "depth_path", "ir_path"),
 )
 EXTRA_LABELS = "labels/"
+VIDEO = "video"
+VIDEO_COLUMN = EXTRA_LABELS + VIDEO
+"""Captures that share a value here are frames of one sample."""
 QUALITY = "quality/"
 AUGMENTED = "augmented"
 
@@ -23,6 +26,11 @@ AUGMENTED = "augmented"
 def is_label(column: str) -> bool:
     """Whether a column describes the capture, and so passes unchanged through every stage."""
     return column in LABELS or column.startswith(EXTRA_LABELS)
+
+
+def quality_prefix(channel: str) -> str:
+    """The start of the columns that measure a channel's picture: infrared has its own."""
+    return f"{QUALITY}{INFRARED}_" if channel == INFRARED else QUALITY
 
 
 def labels_of(table: Table) -> Table:

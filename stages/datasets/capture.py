@@ -16,8 +16,6 @@ from stages.geometry.camera import Camera
 from stages.geometry.registration import Calibration, Lens
 
 ROLES = ("train", "gallery", "probe")
-VIDEO = "video"
-"""The label that the frames of one recording share."""
 
 View = Literal["sized", "shared", "assumed", "separate"]
 Given = TypeVar("Given")

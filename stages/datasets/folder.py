@@ -6,8 +6,9 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from stages.core.table import VIDEO
 from stages.core.words import counted
-from stages.datasets.capture import VIDEO, Capture, ReadOptions, Unreadable, attempt
+from stages.datasets.capture import Capture, ReadOptions, Unreadable, attempt
 from stages.datasets.manifest import read_manifest
 from stages.datasets.npz import with_arrays
 from stages.datasets.pairing import pair_names

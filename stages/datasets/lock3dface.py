@@ -9,7 +9,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from stages.datasets.capture import VIDEO, Capture, Format, Pictures, ReadOptions, attempt, evenly
+from stages.core.table import VIDEO
+from stages.datasets.capture import Capture, Format, Pictures, ReadOptions, attempt, evenly
 from stages.datasets.identities import SECOND_VISIT, read_identities
 from stages.datasets.layout import find, paired
 from stages.errors import CaptureError

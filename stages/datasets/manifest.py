@@ -10,7 +10,8 @@ from dataclasses import fields, replace
 from functools import cache, lru_cache
 from pathlib import Path
 
-from stages.datasets.capture import ROLES, VIDEO, Capture, Sensor, label
+from stages.core.table import VIDEO
+from stages.datasets.capture import ROLES, Capture, Sensor, label
 from stages.errors import RgbdError
 from stages.formats.calibration import read_calibration
 from stages.formats.spreadsheets import decimal, read_rows

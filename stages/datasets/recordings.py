@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
 
+from stages.core.table import VIDEO
 from stages.datasets.capture import (
-    VIDEO,
     Capture,
     Format,
     Picture,

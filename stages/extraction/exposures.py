@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stages.core.table import QUALITY, Table
+from stages.core.table import Table, quality_prefix
 from stages.geometry.covering import mouth_detail
 from stages.geometry.crop import Crop
 from stages.geometry.exposure import Exposure, measure_exposure
@@ -21,7 +21,7 @@ def picture_columns(
     crops: Sequence[Crop], exposures: Sequence[Exposure], channel: str = "rgb"
 ) -> Table:
     """The `quality/` columns for colour, or for infrared in its place."""
-    prefix = QUALITY if channel == "rgb" else f"{QUALITY}{channel}_"
+    prefix = quality_prefix(channel)
     measures = {
         "grain": [one.grain for one in exposures],
         "contrast": [one.contrast for one in exposures],

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from stages.datasets.capture import Pictures, Sensor, View
+from stages.datasets.capture import Capture, Pictures, Sensor, View
 from stages.errors import CaptureError
 from stages.formats.images import describe
 from stages.frames import views
@@ -62,10 +62,11 @@ class Assembler:
     histogram_bin: float = 10.0
     verdicts: views.Verdicts = field(default_factory=views.Survey)
 
-    def assemble(self, pictures: Pictures, view: View = "sized") -> Assembled:
-        """The images. `view` is as in `Format`."""
-        sensor = pictures.sensor.overridden_by(self.sensor)
-        rig = None if self.registered else self.calibration or pictures.calibration
+    def assemble(self, capture: Capture, pictures: Pictures) -> Assembled:
+        """A capture's images. Its own calibration goes before the camera's."""
+        sensor, view = pictures.sensor.overridden_by(self.sensor), capture.format.view
+        given = capture.calibration or self.calibration
+        rig = None if self.registered else given or pictures.calibration
         result = Assembled(landmarks=pictures.landmarks)
         try:
             result.images["rgb"] = LazyImage.colour(pictures.rgb)

@@ -70,10 +70,7 @@ class FrameBuilder:
 
     def row(self, capture: Capture, contents: dict[str, Content]) -> dict[str, Any]:
         """A row's other columns. A modality that cannot be used has its reason."""
-        assembler = self.assembler
-        if capture.calibration:
-            assembler = replace(assembler, calibration=capture.calibration)
-        found = assembler.assemble(capture.pictures(contents), capture.format.view)
+        found = self.assembler.assemble(capture, capture.pictures(contents))
         # Compressing takes time, so it is done only where pixels would outgrow their files.
         packed = is_packed(capture.rgb or capture.depth or capture.ir)
         room = 0 if packed else sum(map(len, contents.values()))

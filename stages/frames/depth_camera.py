@@ -168,10 +168,7 @@ class RawFrame:
     def _assembled(
         self, pictures: Pictures, reported: Collection[str]
     ) -> tuple[Frame, dict[str, str]]:
-        assembler = self._assembler
-        if self.capture.calibration:
-            assembler = replace(assembler, calibration=self.capture.calibration)
-        found = assembler.assemble(pictures, self.capture.format.view)
+        found = self._assembler.assemble(self.capture, pictures)
         images, errors = {}, dict(found.errors)
         for name, image in found.images.items():
             try:

@@ -7,14 +7,14 @@ from itertools import compress
 
 import numpy as np
 
-from stages.core.table import QUALITY, Table
+from stages.core.table import QUALITY, VIDEO_COLUMN, Table
 from stages.errors import RgbdError, UsageError
 from stages.gallery.model import Model
 from stages.gallery.reasons import reason_for
 from stages.gallery.search import Index
 from stages.gallery.store import plain_name
 from stages.scoring.fitness import hints
-from stages.scoring.probes import LIVE, VIDEO, Probes
+from stages.scoring.probes import LIVE, Probes
 from stages.scoring.verdicts import ACCEPTED, FAR, leaders, verdicts
 
 
@@ -159,8 +159,8 @@ def _search(
 def _ids(rows: Table, probes: Probes) -> list[str]:
     """A video of several frames goes by its own name."""
     ids = rows["id"][probes.firsts]
-    if VIDEO in rows:
-        videos = rows[VIDEO][probes.firsts]
+    if VIDEO_COLUMN in rows:
+        videos = rows[VIDEO_COLUMN][probes.firsts]
         ids = np.where((np.bincount(probes.groups) > 1) & (videos != ""), videos, ids)
     return ids.tolist()
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from stages.core.table import Table, length
+from stages.core.table import VIDEO_COLUMN, Table, length
 from stages.core.words import counted
 from stages.errors import RgbdError, UsageError
 from stages.gallery.model import Model
@@ -18,7 +18,7 @@ from stages.gallery.search import DEPTH_CHECKED, Index
 from stages.gallery.store import Gallery, Template, plain_name
 from stages.gallery.vetting import disagreeing, namesakes
 from stages.scoring.fitness import FIT, enrollable
-from stages.scoring.probes import LIVE, VIDEO, depth_states
+from stages.scoring.probes import LIVE, depth_states
 from stages.scoring.quality import measures_of
 
 log = logging.getLogger(__name__)
@@ -123,7 +123,7 @@ def _captures(
     singles = model.samples(rows)
     channels, faults = enrollable(rows, singles)
     measures = {n: measures_of(rows, n, vectors) for n, vectors in model.embeddings(rows).items()}
-    videos, checked = rows.get(VIDEO, np.full(length(rows), "")), depth_states(rows) == LIVE
+    videos, checked = rows.get(VIDEO_COLUMN, np.full(length(rows), "")), depth_states(rows) == LIVE
     for row, fault in enumerate(faults.tolist()):
         capture, person = str(rows["id"][row]), plain_name(name or str(rows["subject"][row]))
         if not person:
@@ -174,8 +174,7 @@ def _vetted(
         fresh = [one for one in fresh if id(one) not in refused]
         index, new = indexed()
     if fresh and not force:
-        digests = [digest for _, digest in known] + [one.first.capture for one in fresh]
-        for row, other in namesakes(index, new, digests).items():
+        for row, other in namesakes(index, new).items():
             refused[id(fresh[row - len(known)])] = (
                 f"this face is enrolled as {index.names[other]!r}: forget that name if it is "
                 "wrong, or force this one if they are twins"

@@ -27,6 +27,7 @@ class Index:
     Attributes:
         names: The people.
         captures: Their captures, in each channel.
+        keys: Each capture's name and digest.
         owners: Each capture's person.
         poses: The turn of each person's most frontal capture, in degrees.
         has_depth: Whether anyone was enrolled with depth.
@@ -35,7 +36,7 @@ class Index:
     def __init__(self, model: Model, templates: Sequence[Template], folder: Path) -> None:
         self.model, self.folder = model, folder
         self.names = list(dict.fromkeys(one.name for one in templates))
-        keys = list(dict.fromkeys((one.name, one.capture) for one in templates))
+        self.keys = keys = list(dict.fromkeys((one.name, one.capture) for one in templates))
         rows = {key: row for row, key in enumerate(keys)}
         self.owners = positions(np.array([name for name, _ in keys], object), self.names)
         self.captures: dict[str, Samples] = {}

@@ -115,10 +115,10 @@ def _conflicts(
 ) -> list[str]:
     """Where the galleries disagree about who is who, by the checks of `enroll`."""
     index, ours = Index(model, stored + new, folder), {one.name for one in stored}
-    keys = list(dict.fromkeys((one.name, one.capture) for one in stored + new))
+    keys = index.keys
     theirs = np.arange(len(keys)) >= len({(one.name, one.capture) for one in stored})
     strays = {keys[row][0] for row in np.flatnonzero(disagreeing(index, theirs))}
-    claims = namesakes(index, theirs, [digest for _, digest in keys])
+    claims = namesakes(index, theirs)
     twins = {(keys[row][0], index.names[other]) for row, other in claims.items()}
     return [
         *(f"its {name!r} does not match this one's" for name in sorted(strays & ours)),

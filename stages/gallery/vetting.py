@@ -1,7 +1,5 @@
 """Checks that new captures show the person whom they are enrolled as, and nobody else."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from stages.gallery.search import Index
@@ -33,7 +31,7 @@ def disagreeing(index: Index, new: np.ndarray) -> np.ndarray:
     return checked & ~core
 
 
-def namesakes(index: Index, new: np.ndarray, digests: Sequence[str]) -> dict[int, int]:
+def namesakes(index: Index, new: np.ndarray) -> dict[int, int]:
     """For each `new` capture whose face has another name with a better right to it, that person.
 
     The right is with the name that is stored, then with that which has more captures, then with
@@ -44,7 +42,9 @@ def namesakes(index: Index, new: np.ndarray, digests: Sequence[str]) -> dict[int
     samples = {name: one[rows] for name, one in index.captures.items()}
     claims = [(int(rows[row]), other) for row, other, _ in index.same_faces(samples, owners[rows])]
     firsts: dict[str, int] = {}
-    copies = ((row, firsts.setdefault(digest, owners[row])) for row, digest in enumerate(digests))
+    copies = (
+        (row, firsts.setdefault(digest, owners[row])) for row, (_, digest) in enumerate(index.keys)
+    )
     claims += [(row, other) for row, other in copies if new[row] and other != owners[row]]
 
     def right(person: int) -> tuple[bool, int, int]:

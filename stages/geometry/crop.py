@@ -24,6 +24,7 @@ TEMPLATE_SIZE = 112
 MARGIN = 24
 CROP_SIZE = TEMPLATE_SIZE + 2 * MARGIN
 TEMPLATE_MM_PER_PIXEL = 1.75  # An adult's eyes are about 62 mm apart.
+HEIGHT_MAP_SHAPE = (2, 64, 80)
 
 
 @dataclass(frozen=True)

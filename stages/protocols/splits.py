@@ -7,9 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from stages.core.hashing import digest
-from stages.core.table import AUGMENTED, EXTRA_LABELS, Table, is_label
+from stages.core.table import AUGMENTED, VIDEO_COLUMN, Table, is_label
 from stages.core.words import counted
-from stages.datasets.capture import VIDEO
 from stages.errors import RgbdError, UsageError
 from stages.protocols.definition import Definition, Part
 from stages.protocols.selection import POSE, drawn, first_of_each, most_frontal_first
@@ -17,7 +16,6 @@ from stages.protocols.selection import POSE, drawn, first_of_each, most_frontal_
 log = logging.getLogger(__name__)
 
 DEFINITIONS = Path(__file__).with_name("definitions")
-VIDEOS = EXTRA_LABELS + VIDEO
 _NOUNS = {"train": "training captures", "gallery": "gallery captures"}
 
 
@@ -78,7 +76,11 @@ class Protocol(Definition):
             raise RgbdError(
                 f"the protocol {self.name} finds {len(first.gallery)} gallery captures and "
                 f"{len(first.probes)} probes, and needs some of both"
-                + (". A video is one capture, so each person needs two" if VIDEOS in labels else "")
+                + (
+                    ". A video is one capture, so each person needs two"
+                    if VIDEO_COLUMN in labels
+                    else ""
+                )
             )
         empty = (split for split in splits if not _is_testable(split))
         lacks = [f"nothing to test in {s.part or f'fold {s.fold}'}" for s in empty]
@@ -203,7 +205,7 @@ def _with_its_video(labels: Table, rows: np.ndarray) -> np.ndarray:
 
 def _videos(labels: Table) -> np.ndarray:
     """A number for each row, which the frames of one video share."""
-    names = labels.get(VIDEOS)
+    names = labels.get(VIDEO_COLUMN)
     own = np.arange(len(labels["id"]))
     if names is None:
         return own

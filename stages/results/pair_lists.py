@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from stages.core.table import EXTRA_LABELS, INFRARED, Table
+from stages.core.table import INFRARED, VIDEO_COLUMN, Table
 from stages.errors import RgbdError
 from stages.formats.escaping import from_cell
 from stages.formats.spreadsheets import read_rows
@@ -126,6 +126,6 @@ def _same(listed: PairList, one: np.ndarray, other: np.ndarray) -> np.ndarray:
 def _copies(table: Table, a: np.ndarray, b: np.ndarray) -> int:
     """How many pairs hold the same files, or frames of one video, on both sides."""
     copies = table["digest"][a] == table["digest"][b]
-    if (videos := table.get(f"{EXTRA_LABELS}video")) is not None:
+    if (videos := table.get(VIDEO_COLUMN)) is not None:
         copies |= (videos[a] == videos[b]) & (videos[a] != "")
     return int((copies & usable(table)[a]).sum())

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from stages.core.table import INFRARED, QUALITY, Table, length
+from stages.core.table import QUALITY, Table, length, quality_prefix
 from stages.scoring.matcher import RECOGNISABLE, Channels
 from stages.scoring.probes import BAD_DEPTH, NOT_A_FACE, depth_states
 from stages.scoring.profiles import Profile
 from stages.scoring.quality import measures_of
 from stages.scoring.samples import Samples
-from stages.scoring.verdicts import NO_FACE
+from stages.scoring.verdicts import NO_FACE, Check, first_code
 
 FIT = ""
 TWO_FACES, CUT_OFF, POOR = "two_faces", "cut_off", "poor"
@@ -32,7 +32,7 @@ def enrollable(rows: Table, singles: Channels) -> tuple[dict[str, Samples], np.n
     signal = np.max([none, *(one.signal for one in singles.values())], axis=0)
     good = {n: (one.signal >= ENROLLABLE) & ~_spoilt(rows, n) for n, one in singles.items()}
     depth = depth_states(rows)
-    checks = [
+    checks: list[Check] = [
         (NO_FACE, signal == 0),
         (TWO_FACES, rows.get(f"{QUALITY}rival", none) > MOST_RIVAL),
         (depth, (depth == BAD_DEPTH) | (depth == NOT_A_FACE)),
@@ -40,15 +40,14 @@ def enrollable(rows: Table, singles: Channels) -> tuple[dict[str, Samples], np.n
         (CUT_OFF, rows.get(f"{QUALITY}cut_off", none) > MOST_CUT_OFF),
         (POOR, ~np.any([none, *good.values()], axis=0)),
     ]
-    codes, applies = zip(*checks, strict=True)
-    faults = np.select(applies, codes, FIT)
+    faults = first_code(checks, FIT)
     return {name: one.only((faults == FIT) & good[name]) for name, one in singles.items()}, faults
 
 
 def hints(rows: Table, embeddings: Table, profiles: Mapping[str, Profile]) -> np.ndarray:
     """For each row, what the person could best change to be recognised; or ''."""
     none = np.zeros(length(rows))
-    checks = [
+    checks: list[Check] = [
         (CUT_OFF, rows.get(f"{QUALITY}cut_off", none) > MOST_CUT_OFF),
         (TOO_FAR, rows.get(f"{QUALITY}distance", none) > FARTHEST_MM),
         (TURNED, rows.get(f"{QUALITY}pose", none) > MOST_DEGREES),
@@ -65,8 +64,7 @@ def hints(rows: Table, embeddings: Table, profiles: Mapping[str, Profile]) -> np
             # The picture is sharp and lit, yet the embedder finds little of a face in it.
             (MASKED, seen & (profiles["rgb"].signal(measures) < _COVERED)),
         ]
-    codes, applies = zip(*checks, strict=True)
-    return np.select(applies, codes, "")
+    return first_code(checks, "")
 
 
 def _spoilt(rows: Table, channel: str) -> np.ndarray:
@@ -74,7 +72,7 @@ def _spoilt(rows: Table, channel: str) -> np.ndarray:
     fine = np.full(length(rows), np.nan)
     if channel == "depth":
         return fine > 0
-    prefix = f"{QUALITY}{INFRARED}_" if channel == INFRARED else QUALITY
+    prefix = quality_prefix(channel)
     mouth, light, grain = (rows.get(prefix + name, fine) for name in ("mouth", "light", "grain"))
     # Dark skin in good light has a low level too, but no grain.
     return (mouth < LEAST_MOUTH) | (light > MOST_LIGHT) | ((light < DARK_LEVEL) & (grain > _GRAIN))

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stages.core.table import EXTRA_LABELS, QUALITY, Table, length
+from stages.core.table import QUALITY, VIDEO_COLUMN, Table, length
 from stages.scoring.choices import ScoreKind
 from stages.scoring.profiles import Profile
 from stages.scoring.quality import measures_of
 from stages.scoring.samples import Samples
 
-VIDEO = f"{EXTRA_LABELS}video"
 LIVE, NO_DEPTH, BAD_DEPTH, NOT_A_FACE = "", "no_depth", "bad_depth", "not_a_face"
 _FLAT_MM = 6.0
 
@@ -44,9 +43,8 @@ class Probes:
     ) -> "Probes":
         """Pool rows by their numbered `groups`; by default, each stands alone."""
         states, everyone = depth_states(rows), np.arange(length(rows))
-        absent = np.full(len(everyone), np.nan)
-        turn, shape = (rows.get(QUALITY + name, absent) for name in ("turn", "face_shape"))
-        pose = np.where(np.isnan(turn), turns(rows), turn)  # Depth tells it better than landmarks.
+        pose = fitted_turns(rows)
+        shape = rows.get(f"{QUALITY}face_shape", np.full(len(everyone), np.nan))
         if groups is None or np.array_equal(groups, everyone):
             return cls(dict(singles), everyone, everyone, everyone, states, pose, shape)
         firsts = np.unique(groups, return_index=True)[1]
@@ -83,16 +81,22 @@ def samples_of(
 
 def video_groups(rows: Table) -> np.ndarray:
     """A number for each row, counted from 0 in order, which the frames of a video share."""
-    if VIDEO not in rows:
+    if VIDEO_COLUMN not in rows:
         return np.arange(length(rows))
     numbers: dict[object, int] = {}
-    pairs = enumerate(zip(rows["subject"].tolist(), rows[VIDEO].tolist(), strict=True))
+    pairs = enumerate(zip(rows["subject"].tolist(), rows[VIDEO_COLUMN].tolist(), strict=True))
     return np.array([numbers.setdefault(key if key[1] else n, len(numbers)) for n, key in pairs])
 
 
 def turns(rows: Table) -> np.ndarray:
     """How far each row's head is turned, in degrees; 0 if that is not known."""
     return np.nan_to_num(rows.get(f"{QUALITY}pose", np.zeros(length(rows))))
+
+
+def fitted_turns(rows: Table) -> np.ndarray:
+    """The same by the fit to depth where there is one, as landmarks wander in poor light."""
+    fitted = rows.get(f"{QUALITY}turn", np.nan)
+    return np.where(np.isnan(fitted), turns(rows), fitted)
 
 
 def frontal_poses(degrees: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:

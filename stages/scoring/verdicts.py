@@ -1,5 +1,7 @@
 """Whether each probe's best match is accepted, and if not, why."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from stages.scoring.impostors import fisher
@@ -13,6 +15,9 @@ NO_FACE, NOT_COMPARABLE, NO_THRESHOLD = "no_face", "not_comparable", "no_thresho
 BELOW_THRESHOLD, AMBIGUOUS, OTHER_SHAPE = "below_threshold", "ambiguous", "other_shape"
 TIE = 0.5
 """Two people who both pass, and by less than this much evidence apart, cannot be told apart."""
+
+Check = tuple[str | np.ndarray, np.ndarray]
+"""A code, or one for each row, and the rows that it applies to."""
 
 
 def leaders(scores: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -46,7 +51,7 @@ def verdicts(
     lead = fisher(top.copy()) - fisher(second.copy())
     signals = (one.signal[rows] for one in probes.channels.values())
     signal, depth = np.max([np.zeros(len(rows)), *signals], axis=0), probes.depth[rows]
-    checks = [
+    checks: list[Check] = [
         (NO_FACE, (signal < RECOGNISABLE) & ((depth == NO_DEPTH) | (signal == 0))),
         (depth, (depth != LIVE) & ((depth != NO_DEPTH) | require_depth)),
         (NOT_COMPARABLE, np.isnan(top)),
@@ -55,5 +60,10 @@ def verdicts(
         (AMBIGUOUS, (second >= limit) & (lead < TIE * matcher.scale.unit)),
         (OTHER_SHAPE, contradicted(matcher, probes, rows, people[:, 0], poses)),
     ]
+    return first_code(checks, ACCEPTED)
+
+
+def first_code(checks: Iterable[Check], otherwise: str) -> np.ndarray:
+    """For each row, the code of the first check that applies to it."""
     codes, applies = zip(*checks, strict=True)
-    return np.select(applies, codes, ACCEPTED)
+    return np.select(applies, codes, otherwise)

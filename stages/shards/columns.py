@@ -8,14 +8,14 @@ from stages.core.table import Row, Table
 from stages.errors import CaptureError
 from stages.formats.images import decode_colour, decode_depth
 from stages.geometry.camera import Camera
-from stages.geometry.crop import Crop
+from stages.geometry.crop import HEIGHT_MAP_SHAPE, Crop
 from stages.geometry.frame import Frame
 from stages.geometry.grid import frame_on_one_grid
 
 CROP_DEPTH_SCALE = 0.1
 MAX_CROP_DEPTH = np.iinfo(np.uint16).max * CROP_DEPTH_SCALE
 _DECODERS = {"rgb": decode_colour, "depth": decode_depth, "ir": decode_colour}
-_NO_HEIGHT_MAP = np.zeros((2, 64, 80), np.int8)
+_NO_HEIGHT_MAP = np.zeros(HEIGHT_MAP_SHAPE, np.int8)
 _NO_CROP = Crop(
     None, None, np.full((5, 2), np.nan), np.full((2, 3), np.nan), None, (np.nan, np.nan), False
 )

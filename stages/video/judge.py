@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stages.core.table import QUALITY, Table, concatenate
+from stages.core.table import Table, concatenate
 from stages.gallery.decisions import Decision, Policy, decide
 from stages.gallery.model import Model
 from stages.gallery.search import Index
 from stages.scoring.fitness import MASKED
-from stages.scoring.probes import turns
+from stages.scoring.probes import fitted_turns
 from stages.video.pool import Glimpse
 
 LEAST_FAR = 1e-12
@@ -68,7 +68,7 @@ class Judge:
         """Of a glimpse to the person whom some others show. It is 0 if they share no channel."""
         rows = _rows(others)
         found, expected = self.index.resemblance(glimpse.row, rows, self.index.model)
-        turn = max(_turns(glimpse.row)[0], _turns(rows).mean()) / TURN_DEGREES
+        turn = max(fitted_turns(glimpse.row)[0], fitted_turns(rows).mean()) / TURN_DEGREES
         masked = {one.refusal.hint == MASKED for one in (glimpse, *others)}
         bar = np.minimum(expected, CLEAR) * (len(masked) == 1) - turn**2
         distances = [_distance(one.refusal) for one in others]
@@ -88,9 +88,3 @@ def _rows(glimpses: list[Glimpse]) -> Table:
 
 def _distance(decision: Decision) -> float:
     return max(decision.distance_mm or 0, NEAR_MM)
-
-
-def _turns(rows: Table) -> np.ndarray:
-    """By the fit to depth where there is one, as landmarks wander in poor light."""
-    fitted = rows[f"{QUALITY}turn"]
-    return np.where(np.isnan(fitted), turns(rows), fitted)

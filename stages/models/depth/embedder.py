@@ -6,12 +6,11 @@ import numpy as np
 
 from stages.core.hashing import file_sha256
 from stages.core.parallel import Lazy
-from stages.geometry.crop import Crop
+from stages.geometry.crop import HEIGHT_MAP_SHAPE, Crop
 from stages.models.depth.weights import EMBEDDER, TEMPLATE, weights_file
 from stages.models.runtime.sessions import Session
 
 BATCH = 16
-HEIGHT_MAP_SHAPE = (2, 64, 80)
 
 
 class DepthEmbedder:

@@ -7,14 +7,12 @@ import numpy as np
 
 from stages.core.table import Table
 from stages.geometry import warp
-from stages.geometry.crop import TEMPLATE_SIZE, Crop
+from stages.geometry.crop import HEIGHT_MAP_SHAPE, TEMPLATE_SIZE, Crop
 from stages.geometry.exposure import restored
 from stages.geometry.projective import face_span, plane_to_pixels, project_colour, project_depth
 from stages.geometry.truncation import stretch
 from stages.models.depth.embedder import relief_images
 from stages.models.networks.config import NetworkConfig
-
-HEIGHT_MAP_SHAPE = (2, 64, 80)
 
 
 class Cutter:

@@ -8,11 +8,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from stages.errors import UsageError
+from stages.geometry.crop import HEIGHT_MAP_SHAPE
 from stages.models.depth.networks import ReliefNet
 from stages.models.networks.backbones import build_backbone
 from stages.models.networks.backbones.base import Backbone, tapped
 from stages.models.networks.config import NetworkConfig
-from stages.models.networks.inputs import HEIGHT_MAP_SHAPE
 
 MARGIN_SCALE = 30.0
 POOLED_SIDE = 4

@@ -8,13 +8,12 @@ import torch
 from torch import Tensor, nn
 
 from stages.geometry import warp
-from stages.geometry.crop import TEMPLATE, TEMPLATE_SIZE
+from stages.geometry.crop import HEIGHT_MAP_SHAPE, TEMPLATE, TEMPLATE_SIZE
 from stages.models.depth.chart import COLUMNS, ROWS, directions, load_template
 from stages.models.depth.networks import ReliefNet
 from stages.models.depth.weights import TEMPLATE as TEMPLATE_FILE
 from stages.models.depth.weights import weights_file
 from stages.models.networks.graph import Graph
-from stages.models.networks.inputs import HEIGHT_MAP_SHAPE
 from stages.models.networks.network import Trunk
 
 COLOUR_SHAPE = (3, TEMPLATE_SIZE, TEMPLATE_SIZE)
