@@ -73,7 +73,7 @@ def test_compiled_code_runs_where_no_cache_can_be_written(shell, tmp_path):
     (tmp_path / "__pycache__").touch()  # A file in a folder's place stops even root.
     (tmp_path / "program.py").write_text(
         "import logging; logging.basicConfig()\n"
-        "from stages.models.runtime.kernels import kernel\n"
+        "from stages.core.kernels import kernel\n"
         "@kernel(fastmath=True)\n"
         "def twice(number): return 2 * number\n"
         "print(twice(21))"

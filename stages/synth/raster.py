@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from stages.core.kernels import kernel
 from stages.geometry.camera import Camera
-from stages.models.runtime.kernels import kernel
 
 NEAR_MM = 20.0
 

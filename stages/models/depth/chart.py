@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stages.models.runtime.kernels import kernel
+from stages.core.kernels import kernel
 
 ROWS, COLUMNS = 64, 80
 CENTRE = (0.0, -10.0, -15.0)

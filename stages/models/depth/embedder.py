@@ -7,6 +7,8 @@ import numpy as np
 from stages.core.hashing import file_sha256
 from stages.core.parallel import Lazy
 from stages.geometry.crop import HEIGHT_MAP_SHAPE, Crop
+from stages.models.depth.chart import load_template
+from stages.models.depth.height_map import height_map_of
 from stages.models.depth.weights import EMBEDDER, TEMPLATE, weights_file
 from stages.models.runtime.sessions import Session
 
@@ -46,9 +48,5 @@ def relief_images(crops: Sequence[Crop]) -> np.ndarray:
 
 
 def _fitted(crop: Crop) -> np.ndarray:
-    # Imported here, so that only a process that fits a face pays for loading Numba.
-    from stages.models.depth.chart import load_template
-    from stages.models.depth.height_map import height_map_of
-
     found = height_map_of(crop, load_template(weights_file(TEMPLATE)))
     return found.image if found else np.zeros(HEIGHT_MAP_SHAPE, np.int8)

@@ -10,6 +10,8 @@ from stages.geometry import warp
 from stages.geometry.crop import Crop
 from stages.geometry.frame import Frame
 from stages.models.depth.causes import has_kinect_holes, human_size, likely_causes, lost_shape
+from stages.models.depth.chart import load_template
+from stages.models.depth.height_map import crop_at, height_map_of
 from stages.models.depth.weights import HEAD_CHECK, TEMPLATE, weights_file
 from stages.models.runtime.sessions import Session
 
@@ -81,8 +83,6 @@ class HeadCheck:
 
     def _error(self, frame: Frame, landmarks: np.ndarray, given: _Shape) -> str:
         """The likeliest reason why the depth shows no head here, if there is one but paper."""
-        from stages.models.depth.height_map import crop_at
-
         assert frame.depth is not None
         suspect = has_kinect_holes(frame.depth) or not human_size(frame, landmarks)
         if given.clear and not suspect:
@@ -95,10 +95,6 @@ class HeadCheck:
         return error or lost_shape(frame, landmarks)
 
     def _shape(self, crop: Crop) -> _Shape:
-        # Imported here, so that only a process that is given depth pays for loading Numba.
-        from stages.models.depth.chart import load_template
-        from stages.models.depth.height_map import height_map_of
-
         found = height_map_of(crop, load_template(self._template()))
         if found is None:
             return _Shape()

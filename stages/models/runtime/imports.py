@@ -1,14 +1,12 @@
 """Importing the runtimes without their telemetry, which is on by default."""
 
 import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
-from typing import Any, cast
+from typing import Any
 
+from stages.core.imports import hidden
 from stages.errors import ModelError
 
 # The two builds share their files, so removing only one of them leaves the other broken.
@@ -16,9 +14,6 @@ _REINSTALL = "pip uninstall -y onnxruntime onnxruntime-gpu && pip install"
 INSTALL_CPU_BUILD = f"{_REINSTALL} onnxruntime"
 INSTALL_GPU_BUILD = f"{_REINSTALL} 'onnxruntime-gpu[cuda,cudnn]'"
 _CONVERTER = "openvino.tools.ovc"
-
-numba_without_blas = False
-"""A program that owns its process may set this. Numba loads sooner, but correlates slower."""
 
 
 def import_onnxruntime() -> ModuleType:
@@ -49,7 +44,7 @@ def has_openvino() -> bool:
 
 def import_openvino() -> ModuleType:
     """OpenVINO. Its converter, which reports each import to a server, is imported only if used."""
-    with _hidden(_CONVERTER):
+    with hidden(_CONVERTER):
         import openvino
     vars(openvino).setdefault("convert_model", _convert_model)
     return openvino
@@ -57,22 +52,3 @@ def import_openvino() -> ModuleType:
 
 def _convert_model(*arguments: Any, **options: Any) -> Any:
     return import_module(_CONVERTER).convert_model(*arguments, **options)
-
-
-def import_numba() -> ModuleType:
-    """Numba, as `numba_without_blas` asks for it."""
-    if numba_without_blas:
-        with _hidden("scipy.linalg.cython_blas"):
-            import_module("numba.np.arraymath")
-    return import_module("numba")
-
-
-@contextmanager
-def _hidden(module: str) -> Iterator[None]:
-    """Make a module seem absent within the block, unless it is loaded already."""
-    sys.modules.setdefault(module, cast(ModuleType, None))
-    try:
-        yield
-    finally:
-        if sys.modules.get(module) is None:
-            sys.modules.pop(module, None)
