@@ -14,9 +14,10 @@ def main() -> NoReturn:
     """Run the command in `sys.argv`."""
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # No traceback for a Ctrl-C during start-up.
-    # Idle threads of BLAS and torch would spin, and so starve the other stages and each other.
+    # Idle threads of BLAS, torch and OpenCV would spin, and so starve the workers.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     # Torch takes its large tensors anew in each step; huge pages spare most of the page faults.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
@@ -25,9 +26,9 @@ def main() -> NoReturn:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
     from rgbdcli.run import run
-    from stages.models.runtime import imports
+    from stages.core import kernels
 
-    imports.numba_without_blas = True
+    kernels.without_blas = True
     status = run(sys.argv[1:])
     gc.freeze()  # The next stage waits for this exit, which would first search every object.
     sys.exit(status)
