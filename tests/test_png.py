@@ -13,6 +13,8 @@ from stages.formats.images import decode_depth
 from stages.formats.png import decode_differences
 
 DEPTH = noise(96, 128)
+WALL = np.where(DEPTH % 50, np.uint16(3000), DEPTH)
+EITHER_INFLATER = pytest.mark.parametrize("pixels", [DEPTH, WALL], ids=["noise", "runs"])
 
 
 def by_opencv(pixels, *options):
@@ -28,6 +30,12 @@ def test_the_short_cut_takes_opencvs_files_of_several_chunks():
     file = by_opencv(DEPTH)
     assert file.count(b"IDAT") > 1
     np.testing.assert_array_equal(decode_differences(memoryview(file)), DEPTH, strict=True)
+
+
+def test_the_short_cut_takes_a_scene_of_long_runs():
+    file = by_opencv(WALL)
+    assert len(file) < WALL.nbytes / 6
+    np.testing.assert_array_equal(decode_differences(memoryview(file)), WALL, strict=True)
 
 
 @pytest.mark.parametrize(
@@ -48,15 +56,17 @@ def test_a_turn_that_is_tagged_onto_such_a_file_is_made():
     np.testing.assert_array_equal(decode_depth(file), DEPTH[::-1, ::-1])
 
 
-@pytest.mark.parametrize("place", [24, 30, 45, 5000, -20])
-def test_a_file_that_is_cut_short_is_refused(place):
+@EITHER_INFLATER
+@pytest.mark.parametrize("place", [24, 30, 45, 500, -20])
+def test_a_file_that_is_cut_short_is_refused(pixels, place):
     with pytest.raises(CaptureError, match="corrupt"):
-        decode_depth(by_opencv(DEPTH)[:place])
+        decode_depth(by_opencv(pixels)[:place])
 
 
-@pytest.mark.parametrize("place", [19, 23, 45, 5000, -18])
-def test_a_flipped_bit_is_refused(place):
-    file = bytearray(by_opencv(DEPTH))
+@EITHER_INFLATER
+@pytest.mark.parametrize("place", [19, 23, 45, 500, -18])
+def test_a_flipped_bit_is_refused(pixels, place):
+    file = bytearray(by_opencv(pixels))
     file[place] ^= 1
     with pytest.raises(CaptureError, match="corrupt"):
         decode_depth(bytes(file))

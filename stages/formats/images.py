@@ -141,12 +141,15 @@ def _picture(data: Data) -> np.ndarray:
     return pixels
 
 
-def decode_depth(data: Data) -> np.ndarray:
-    """Upright depth in the file's own unit, as uint8, uint16 or float32, with 0 for holes."""
+def decode_depth(data: Data, *, few: bool = False) -> np.ndarray:
+    """Upright depth in the file's own unit, as uint8, uint16 or float32, with 0 for holes.
+
+    For just a `few` files, the short cut through PNG is not worth loading.
+    """
     if (array := read_array(data)) is not None:
         return clean_depth(array)
-    if (untagged := decode_differences(np.frombuffer(data, np.uint8).data)) is not None:
-        return untagged
+    if not few and (plain := decode_differences(np.frombuffer(data, np.uint8).data)) is not None:
+        return plain
     if bytes(data[:2]) == jpeg.START:
         return _as_tagged(clean_depth(jpeg.decode_jpeg(data)), data)
     return _as_tagged(clean_depth(_decode(data, cv2.IMREAD_UNCHANGED)), data)

@@ -92,7 +92,7 @@ class Assembler:
         looks = []
         with suppress(CaptureError):
             colour = LazyImage.colour(pictures.rgb)
-            depth = views.turned_alike(colour, LazyImage.depth(pictures.depth))
+            depth = views.turned_alike(colour, LazyImage.depth(pictures.depth, few=True))
             if (rig := pictures.calibration) and rig.measured:
                 return []
             if rig:

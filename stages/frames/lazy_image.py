@@ -38,9 +38,9 @@ class LazyImage:
         return cls(picture, images.decode_colour, images.clean_colour)
 
     @classmethod
-    def depth(cls, picture: Picture) -> Self:
-        """An image whose pixels are depth, in the file's own unit."""
-        return cls(picture, images.decode_depth, images.clean_depth)
+    def depth(cls, picture: Picture, *, few: bool = False) -> Self:
+        """An image whose pixels are depth, in the file's own unit. See `decode_depth`."""
+        return cls(picture, lambda file: images.decode_depth(file, few=few), images.clean_depth)
 
     @classmethod
     def infrared(cls, picture: Picture) -> Self:
