@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from stages.core.parallel import Lazy
 from stages.core.table import INFRARED, Table, rows_of
 from stages.extraction import DEPTH_TEMPLATE, VERSION
 from stages.extraction.checkpoints import tuned_depth
@@ -37,6 +38,7 @@ class EmbedderExtractor:
             self._tuned = tuned_depth(depth_model, settings)
         else:
             self._embedders["depth"] = load_embedder("depth", depth_model, settings, gpu)
+        self._template = Lazy(template_sha256)
         self._idle = {"rgb"} if settings.pack == NO_PACK and model == "default" else set()
 
     def step(self, given: Header) -> Step:
@@ -51,7 +53,7 @@ class EmbedderExtractor:
             names["depth"], weights["depth"] = "embedder", tuned.weights["checkpoint"]
             precisions.append(tuned.options["precision"])
         if "depth" in weights and names["depth"] in (DepthEmbedder.name, "embedder"):
-            weights[DEPTH_TEMPLATE] = template_sha256()
+            weights[DEPTH_TEMPLATE] = self._template()
         precision = next((one for one in precisions if one != "float32"), "float32")
         options: dict[str, Any] = {"channels": names, "precision": precision}
         if self._idle:

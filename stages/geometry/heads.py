@@ -79,13 +79,20 @@ def stands_alone(head: Head, depth: np.ndarray, focal: float) -> bool:
     """
     grid = _Grid(depth, focal)
     cell_mm = head.distance / focal * grid.stride
-    aside = np.abs(grid.columns - head.centre[0] / grid.stride) * cell_mm
-    down = (grid.rows - head.centre[1] / grid.stride) * cell_mm
-    outline = aside < np.where(down < _SHOULDERS, _HEAD_HALF_WIDTH, _SHOULDERS_HALF_WIDTH)
-    own = outline & (down > _CROWN) & (grid.depth > head.distance - _BEFORE_MM)
-    other = (down < _CHEST) & ~own & (grid.depth < head.distance + _BEHIND_MM)
+    above_chest = (grid.rows - head.centre[1] / grid.stride) * cell_mm < _CHEST
+    own = within_outline(head, grid.depth, grid.stride, focal)
+    other = above_chest & ~own & (grid.depth < head.distance + _BEHIND_MM)
     side = max(round(_LEAST_FACE_MM / cell_mm), 1)
     return not cv2.erode(other.view(np.uint8), np.ones((side, side), np.uint8)).any()
+
+
+def within_outline(head: Head, cells: np.ndarray, stride: int, focal: float) -> np.ndarray:
+    """Which of a depth map's cells, `stride` pixels apart, may be this person or lie behind them."""
+    rows, columns = np.indices(cells.shape, np.float32, sparse=True)
+    mm = head.distance / focal
+    aside, down = (columns * stride - head.centre[0]) * mm, (rows * stride - head.centre[1]) * mm
+    inside = np.abs(aside) < np.where(down < _SHOULDERS, _HEAD_HALF_WIDTH, _SHOULDERS_HALF_WIDTH)
+    return inside & (down > _CROWN) & (cells > head.distance - _BEFORE_MM)
 
 
 def possible_heads(depth: np.ndarray, focal: float, most: int) -> list[Head]:

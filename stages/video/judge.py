@@ -1,6 +1,7 @@
 """The gallery, as a stream's visits are held against it."""
 
 from dataclasses import replace
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +12,9 @@ from stages.gallery.model import Model
 from stages.gallery.search import Index
 from stages.scoring.fitness import MASKED
 from stages.scoring.probes import fitted_turns
-from stages.video.pool import Glimpse
+from stages.video.pool import NEAR_MM, Glimpse
 
 LEAST_FAR = 1e-12
-NEAR_MM = 1000.0
-"""Beyond this, depth grows coarse: a glimpse counts for less, and tells less of who it is not."""
 CLEAR, TURN_DEGREES, FURTHER_MM = 4.0, 20.0, 300.0
 """Frames of one visit show far more evidence than is expected of one person on two days. So less
 than that, up to CLEAR, speaks for two people. The bar falls with the square of the head's turn,
@@ -61,8 +60,8 @@ class Judge:
         (refusal,) = decide(self.index, row, model, replace(self._policy, threshold=1.0))
         if refusal.threshold:
             refusal = replace(refusal, threshold=self._policy.threshold_for(self.index))
-        weight = sum(float(one.signal[0]) ** 2 for one in model.samples(row).values())
-        return Glimpse(row, max(weight, 1e-6) * (NEAR_MM / _distance(refusal)) ** 2, refusal, time)
+        signal = sum(float(one.signal[0]) ** 2 for one in model.samples(row).values())
+        return Glimpse(row, signal, refusal, time)
 
     def likeness(self, glimpse: Glimpse, others: list[Glimpse]) -> Likeness:
         """Of a glimpse to the person whom some others show. It is 0 if they share no channel."""
@@ -71,8 +70,8 @@ class Judge:
         turn = max(fitted_turns(glimpse.row)[0], fitted_turns(rows).mean()) / TURN_DEGREES
         masked = {one.refusal.hint == MASKED for one in (glimpse, *others)}
         bar = np.minimum(expected, CLEAR) * (len(masked) == 1) - turn**2
-        distances = [_distance(one.refusal) for one in others]
-        bar -= (max(_distance(glimpse.refusal), float(np.mean(distances))) - NEAR_MM) / FURTHER_MM
+        distance = max(glimpse.distance, fmean(one.distance for one in others))
+        bar -= (distance - NEAR_MM) / FURTHER_MM
         return Likeness(*np.nan_to_num([found[0], bar[0] - found[0]]).tolist())
 
     def test(self, glimpses: list[Glimpse], share: float) -> Decision:
@@ -84,7 +83,3 @@ class Judge:
 
 def _rows(glimpses: list[Glimpse]) -> Table:
     return concatenate([one.row for one in glimpses])
-
-
-def _distance(decision: Decision) -> float:
-    return max(decision.distance_mm or 0, NEAR_MM)

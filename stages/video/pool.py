@@ -27,7 +27,11 @@ SETTLE = 0.3
 """Seconds without growth after which the evidence has settled."""
 CLEAR_WEIGHT = 1.5
 """That of a well-lit face with its depth. Neither channel reaches it alone."""
+NEAR_MM = 1000.0
+"""Beyond this, depth grows coarse: a glimpse counts for less, and tells less of who it is not."""
 QUICK_SHARE = 0.2
+_WALKING_MM = 500.0
+"""In a second."""
 _GROWTH, _FULL_GROWTH, _WORTH_POOLING = 1.15, 1.5, 0.5
 _FRESH, _RENEWED = 0.45, 0.8
 """The shares of new weight that call for another quick test, and another full one."""
@@ -43,14 +47,24 @@ class Glimpse:
 
     Attributes:
         row: Its embeddings and quality.
-        weight: What it counts for in a pool.
+        signal: The squares of its channels' signals, summed.
         refusal: What it comes to by itself, at a threshold that nobody reaches.
     """
 
     row: Table
-    weight: float
+    signal: float
     refusal: Decision
     time: float
+
+    @property
+    def distance(self) -> float:
+        """In mm. All that is within NEAR_MM, or has no depth, counts as that."""
+        return max(self.refusal.distance_mm or 0, NEAR_MM)
+
+    @property
+    def weight(self) -> float:
+        """What it counts for in a pool."""
+        return max(self.signal, 1e-6) * (NEAR_MM / self.distance) ** 2
 
     @property
     def sound(self) -> bool:
@@ -94,6 +108,15 @@ class Pool:
     def clear(self) -> bool:
         """Whether it holds frames so good that there is no hurry for more."""
         return sum(one.weight >= CLEAR_WEIGHT for one in self.kept) > 1
+
+    @property
+    def approaching(self) -> bool:
+        """Whether they are walking up, so that the frames to come will outweigh those of now."""
+        if len(self.kept) < 2:
+            return False
+        before, last = self._recent[-2], self._recent[-1]
+        nearer = before.distance - last.distance
+        return last.distance > NEAR_MM and nearer > _WALKING_MM * (last.time - before.time)
 
     @property
     def wavering(self) -> bool:

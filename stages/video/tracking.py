@@ -63,13 +63,14 @@ class Tracker:
             followed = self._follow(view.whole[0] if needs_depth else view.picture, known)
             if len(followed) == len(known):
                 return followed
-        self._scene.remember(depth, time)
         frame = view.whole[0]
         found = self._aligner.find(frame)
         if not found and is_blind(frame):  # Such a face is refused, but with the cause.
             found = self._aligner.find(replace(frame, depth=None))
         unfound = [face for face in known if not any(one.covers(face.centre) for one in found)]
-        return distinct([*found, *followed, *self._follow(frame, unfound)])
+        faces = distinct([*found, *followed, *self._follow(frame, unfound)])
+        self._scene.remember(depth, time, frame, faces)
+        return faces
 
     def _follow(self, frame: Frame, known: Sequence[Face]) -> list[Face]:
         return distinct(self._aligner.follow(frame, face) for face in known)

@@ -74,9 +74,12 @@ class Visit:
             return 0.0
         if self.match or self.pool.clear:
             return CALM
+        far = self.latest.refusal.hint == TOO_FAR
+        if self.pool.approaching:
+            return CALM if far else BRISK
         if self.pool.hungry:
             # Far frames will be outweighed by near ones, so two are enough to start with.
-            return BRISK if self.latest.refusal.hint == TOO_FAR and self.pool.kept[1:] else 0.0
+            return BRISK if far and self.pool.kept[1:] else 0.0
         return BRISK if self.pool.growing(time) or self.pool.wavering else CALM
 
     def wants(self, sighting: Sighting, time: float) -> bool:
@@ -84,6 +87,7 @@ class Visit:
         (face, thumbnail), age = self.glimpsed, time - self.latest.time
         return (
             self.rest(time) < CALM
+            or (self.pool.approaching and not self.match)
             or leap(face, sighting.face) > (REACH if self.match else STEP)
             or difference(thumbnail, sighting.thumbnail) >= CHANGE * (1 - age / RECHECK)
         )
