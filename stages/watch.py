@@ -2,18 +2,22 @@
 
 import math
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from stages.core.outputs import Output
+from stages.core.table import Table
 from stages.core.words import counted
 from stages.errors import RgbdError, UsageError
 from stages.formats.tree import NO_FILE
 from stages.frames.depth_camera import Image, RawFrame
 from stages.gallery.decisions import Policy
+from stages.gallery.model import Model
 from stages.geometry.camera import Camera
 from stages.geometry.crop import TEMPLATE, TEMPLATE_MM_PER_PIXEL
 from stages.geometry.face import Face
@@ -182,6 +186,13 @@ class Watcher:
         depth = np.full(rgb.shape[:2], distance, np.uint16)
         frame = Frame(rgb, depth, Camera.centred(distance / TEMPLATE_MM_PER_PIXEL, 128, 128))
         face = Face.supplied(TEMPLATE, frame)
-        recogniser.aligner.follow(frame, face)
-        raw, crop = recogniser.camera.take(rgb, depth), recogniser.aligner.cut(frame, face)
-        self._judge.glimpse(*recogniser.embed(raw, [crop]), 0.0)
+        raw = recogniser.camera.take(rgb, depth)
+
+        def embed(shown: Frame) -> tuple[Table, Model]:
+            return recogniser.embed(raw, [recogniser.aligner.cut(shown, face)])
+
+        # The colour embedder compiles without the interpreter lock, while the rest is imported.
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(embed, replace(frame, depth=None))
+            recogniser.aligner.follow(frame, face)
+            self._judge.glimpse(*embed(frame), 0.0)
