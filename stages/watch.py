@@ -32,7 +32,7 @@ from stages.video.pool import Glimpse
 from stages.video.preview import PREVIEW, Label, previewing
 from stages.video.sources import open_source
 from stages.video.tracking import Tracker, View, thumbnail
-from stages.video.visits import BRISK, CALM, NO_GALLERY, Sighting, Visits
+from stages.video.visits import BRISK, NO_GALLERY, Sighting, Visits
 
 
 class Watcher:
@@ -129,7 +129,7 @@ class Watcher:
         yield from visits.end()
         view = View(raw, infrared=self._poor_colour)
         present = [visit for visit in visits.open if visit.present]
-        needs_depth = any(visit.rest(raw.time) < CALM for visit in present)
+        needs_depth = any(visit.gathers(raw.time) for visit in present)
         faces = self._tracker.faces(view, [visit.face for visit in present], needs_depth)
         glimpse = partial(self._glimpse, view, faces)
         visits.see([Sighting(f, thumbnail(view.picture, f), partial(glimpse, f)) for f in faces])

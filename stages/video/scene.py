@@ -31,22 +31,23 @@ class Scene:
     def __init__(self) -> None:
         self._searched: np.ndarray | None = None
         self._people: list[Head] = []
-        self._time = -math.inf
+        self._time, self._explained = -math.inf, False
 
     def calls_for_search(self, frame: Frame, time: float, known: int) -> bool:
         """Whether a frame may show more than the `known` number of faces. With no depth, it may."""
         waited = abs(time - self._time)
         if not MOVING <= waited < STILL:
             return waited >= STILL
-        heads = _heads(frame)
+        heads = _heads(frame) if self._people else []
         self._people = [head for head in heads if self._was_in_view(head, frame.focal)]
-        unexplained = frame.distances is None or len(heads) > known
+        unexplained = not self._explained or len(heads) > known
         return (unexplained and waited >= HEAD_WITHOUT_FACE) or self._moved(frame)
 
     def remember(self, depth: Frame, time: float, frame: Frame, faces: Sequence[Face]) -> None:
         """Compare later depth with this, which `frame` has in the view that showed these faces."""
-        explained = all(any(face.covers(head.centre) for face in faces) for head in _heads(frame))
-        self._people = _heads(depth) if faces and explained else []
+        faceless = (not any(face.covers(head.centre) for face in faces) for head in _heads(frame))
+        self._explained = depth.distances is not None and not any(faceless)
+        self._people = _heads(depth) if faces and self._explained else []
         self._searched, self._time = self._without_people(depth), time
 
     def _was_in_view(self, head: Head, focal: float) -> bool:

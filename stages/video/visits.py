@@ -72,22 +72,22 @@ class Visit:
             return BRISK
         if self.doubts:
             return 0.0
-        if self.match or self.pool.clear:
+        if self.match or self.pool.clear or self.pool.approaching:
             return CALM
-        far = self.latest.refusal.hint == TOO_FAR
-        if self.pool.approaching:
-            return CALM if far else BRISK
         if self.pool.hungry:
             # Far frames will be outweighed by near ones, so two are enough to start with.
-            return BRISK if far and self.pool.kept[1:] else 0.0
+            return BRISK if self.latest.refusal.hint == TOO_FAR and self.pool.kept[1:] else 0.0
         return BRISK if self.pool.growing(time) or self.pool.wavering else CALM
+
+    def gathers(self, time: float) -> bool:
+        """Whether its face is to be embedded at the next look, however it appears."""
+        return self.rest(time) < CALM or (self.pool.approaching and not self.match)
 
     def wants(self, sighting: Sighting, time: float) -> bool:
         """Whether a face in its place could add to what is known, or be someone else."""
         (face, thumbnail), age = self.glimpsed, time - self.latest.time
         return (
-            self.rest(time) < CALM
-            or (self.pool.approaching and not self.match)
+            self.gathers(time)
             or leap(face, sighting.face) > (REACH if self.match else STEP)
             or difference(thumbnail, sighting.thumbnail) >= CHANGE * (1 - age / RECHECK)
         )
