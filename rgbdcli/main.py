@@ -26,9 +26,9 @@ def main() -> NoReturn:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
     from rgbdcli.run import run
-    from stages.core import kernels
+    from stages.core import process
 
-    kernels.without_blas = True
+    process.owned = True
     status = run(sys.argv[1:])
     gc.freeze()  # The next stage waits for this exit, which would first search every object.
     sys.exit(status)

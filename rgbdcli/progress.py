@@ -20,6 +20,7 @@ def counting(files: Iterable[Path], stage: str) -> Iterator[Path]:
         return
     from tqdm import tqdm
 
+    tqdm.monitor_interval = 0  # No thread, as a stage may fork.
     with tqdm(desc=stage, unit=" captures", position=_LINES.index(stage), leave=False) as bar:
         for file in files:
             bar.update(Shard.open(file).header.facts["rows"] if file.suffix == SUFFIX else 0)

@@ -40,7 +40,7 @@ def align(
 
 def _crops(aligner: Aligner, frames: Stream, settings: Settings) -> FileGenerator:
     aligner.survey(_rows(frames))
-    crops = map_rows(aligner, frames, settings)
+    crops = map_rows(aligner, frames, settings, forks=aligner.gpu is None)
     yield from crops
     return crops.sets()
 

@@ -9,6 +9,7 @@ import random
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -142,16 +143,36 @@ def test_a_stage_killed_in_a_pipe_leaves_no_result(stored, shell, tmp_path):
 
 
 def test_ctrl_c_stops_every_stage_and_leaves_no_worker(stored, env, tmp_path):
-    first = stored["frames"].files[0]
-    line = f"(echo {first}; sleep 600) | rgbd align | rgbd extract --model baseline"
+    first, second, *_ = stored["frames"].files
+    line = f"(echo {first}; echo {second}; sleep 600) | rgbd align | rgbd extract --model baseline"
     process = start(line, tmp_path, env)
-    while not process.stdout.readline().startswith("/"):
-        assert process.poll() is None
+    for _ in (first, second):
+        while not process.stdout.readline().startswith("/"):
+            assert process.poll() is None
     os.killpg(process.pid, signal.SIGINT)
     errors = process.communicate(timeout=60)[1]  # Returns only when all have closed stderr.
     assert process.returncode != 0
     assert "interrupted" in errors
     assert "Traceback" not in errors
+
+
+@pytest.mark.parametrize(
+    ("victim", "cause"), [("parent", "its output broke off"), ("worker", "a worker was killed")]
+)
+@pytest.mark.skipif(sys.platform != "linux", reason="align forks only on Linux")
+def test_no_worker_of_align_outlives_it_or_dies_unnoticed(stored, shell, victim, cause):
+    files = stored["frames"].files
+    pid = {"parent": "$(cat pid)", "worker": "$(cut -d' ' -f1 $children)"}[victim]
+    feeder = (
+        f"echo {files[0]}; echo {files[1]}; until [ $(grep -c h5 seen) = 2 ]; do sleep 0.05; done; "
+        f"children=/proc/$(cat pid)/task/$(cat pid)/children; kill -9 {pid}; sleep 1; "
+        f"echo {files[1].with_name('any.h5')}"
+    )
+    done = shell(
+        f"touch seen; ({feeder}) | sh -c 'echo $$ > pid; exec rgbd align --jobs 2' | tee seen "
+        "| rgbd extract --model baseline"
+    )
+    assert_fails_clearly(done, cause)
 
 
 def test_a_reader_that_leaves_stops_the_stage(rendered, shell):
@@ -181,6 +202,12 @@ def test_a_read_only_work_folder_is_named(rendered, shell, tmp_path):
     done = shell(f"{plain_user} rgbd preprocess --root {rendered} --work locked")
     assert_fails_clearly(done, "locked")
     assert "Permission denied" in done.stderr
+
+
+def test_forked_workers_write_what_threads_do(stored, shell):
+    done = shell(f"rgbd align {stored['frames'].manifest} --jobs 3")
+    assert len(stored["crops"].files) > 1
+    assert outcome(done.stdout) == [(one.name, one.read_bytes()) for one in stored["crops"].files]
 
 
 def test_two_runs_share_one_work_folder(rendered, shell, tmp_path):

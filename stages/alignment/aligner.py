@@ -59,7 +59,7 @@ class Aligner:
         self._cutter, self._redetect = Cutter(crop, size), redetect
         self._mounting, self._finder = Mounting(rotate), DepthFinder()
         self._has_pack = chosen.pack != NO_PACK
-        gpu = choose_onnx_gpu(chosen.device)
+        self.gpu = gpu = choose_onnx_gpu(chosen.device)
         file: Lazy[Path] = Lazy(lambda: pack_file(chosen.pack, "detector"))
         self._weights = Lazy(lambda: file_sha256(file()))
         detector = Lazy(lambda: Session(file(), gpu))

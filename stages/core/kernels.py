@@ -6,13 +6,11 @@ from functools import cache, partial
 from importlib import import_module
 from typing import Any
 
+from stages.core import process
 from stages.core.imports import hidden
 from stages.core.parallel import Lazy
 
 log = logging.getLogger(__name__)
-
-without_blas = False
-"""A program that owns its process may set this. Numba loads sooner, but correlates slower."""
 
 
 class Kernel:
@@ -49,7 +47,7 @@ def _compile(function: Callable[..., Any], fastmath: bool | set[str]) -> Any:
 
 @Lazy
 def _numba() -> Any:
-    if without_blas:
+    if process.owned:  # A host program's own compiled code might correlate slower.
         with hidden("scipy.linalg.cython_blas"):
             import_module("numba.np.arraymath")
     return import_module("numba")

@@ -6,7 +6,7 @@ while sharing one copy of each model.
 
 import threading
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from queue import SimpleQueue
 from typing import Generic, TypeVar
 
@@ -15,16 +15,20 @@ Output = TypeVar("Output")
 
 
 def map_ordered(
-    function: Callable[[Item], Output], items: Iterable[Item], workers: int
+    function: Callable[[Item], Output],
+    items: Iterable[Item],
+    workers: int,
+    executor: Executor | None = None,
 ) -> Generator[Output, None, None]:
     """Yield `function(item)` in order, each as soon as it is ready.
 
     `items` is read in a thread of its own, so a slow source never holds back a finished result,
-    and only a few items ahead, so memory does not grow with their number.
+    and only a few items ahead, so memory does not grow with their number. An `executor` takes the
+    threads' place, and is shut down at the end.
     """
     futures: SimpleQueue[Future[Output] | BaseException | None] = SimpleQueue()
     room = threading.Semaphore(4 * workers)
-    pool = ThreadPoolExecutor(workers)
+    pool = executor or ThreadPoolExecutor(workers)
 
     def feed() -> None:
         try:

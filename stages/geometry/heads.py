@@ -87,8 +87,8 @@ def stands_alone(head: Head, depth: np.ndarray, focal: float) -> bool:
 
 
 def within_outline(head: Head, cells: np.ndarray, stride: int, focal: float) -> np.ndarray:
-    """Which of a depth map's cells, `stride` pixels apart, may be this person or lie behind them."""
-    rows, columns = np.indices(cells.shape, np.float32, sparse=True)
+    """Which cells of depth, `stride` pixels apart, may be this person or lie behind them."""
+    rows, columns = np.arange(len(cells))[:, None], np.arange(cells.shape[1])
     mm = head.distance / focal
     aside, down = (columns * stride - head.centre[0]) * mm, (rows * stride - head.centre[1]) * mm
     inside = np.abs(aside) < np.where(down < _SHOULDERS, _HEAD_HALF_WIDTH, _SHOULDERS_HALF_WIDTH)

@@ -48,10 +48,11 @@ class RowWork(Protocol):
         """The output columns. The runner adds the labels, and the input's quality columns."""
 
 
-def map_rows(work: RowWork, source: Source, settings: Settings) -> Stream:
+def map_rows(work: RowWork, source: Source, settings: Settings, forks: bool = False) -> Stream:
     """Run `work` on each shard of `source` as it arrives, skipping all that is already done.
 
-    Checkpoints among the shards pass through.
+    Checkpoints among the shards pass through. `forks` says that the work starts no threads of its
+    own and uses no GPU, so that copies of this process may do it.
     """
     incoming = Stream.of(source)
     earlier = EarlierRows()
@@ -73,7 +74,7 @@ def map_rows(work: RowWork, source: Source, settings: Settings) -> Stream:
 
         return load_or_write(settings.work, header, make)
 
-    return Stream(produce(process, incoming, incoming.finish, settings))
+    return Stream(produce(process, incoming, incoming.finish, settings, forks))
 
 
 def produce(
@@ -81,6 +82,7 @@ def produce(
     tasks: Iterable[Task],
     origin: Callable[[], ShardSet],
     settings: Settings,
+    forks: bool = False,
 ) -> FileGenerator:
     """Make one shard per task, in parallel, and then the manifest of them all.
 
@@ -88,6 +90,10 @@ def produce(
     """
     if settings.scheduler:
         made = map_on_cluster(process, tasks, settings.scheduler)
+    elif forks:
+        from stages.core.forks import map_forked
+
+        made = map_forked(process, tasks, settings.workers)
     else:
         made = map_ordered(process, tasks, settings.workers)
     files: dict[Path, None] = {}
