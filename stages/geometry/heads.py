@@ -1,9 +1,12 @@
 """Places in a depth map that are shaped like a head, where a face detector should look."""
 
+import math
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+
+from stages.core.kernels import kernel
 
 GRID_SIDE = 64
 NEAREST_MM, FARTHEST_MM = 200, 3500
@@ -28,46 +31,14 @@ class Head(NamedTuple):
     distance: float
 
 
-class _Grid:
-    """A coarse copy of a depth map, in which steps are taken in mm."""
-
-    def __init__(self, depth: np.ndarray, focal: float) -> None:
-        self.stride = max(max(depth.shape) // GRID_SIDE, 1)
-        self.depth = cv2.medianBlur(depth[:: self.stride, :: self.stride].astype(np.float32), 3)
-        self.rows, self.columns = np.indices(self.depth.shape, np.float32)
-        self.cells_per_mm = float(focal / self.stride) / np.maximum(self.depth, NEAREST_MM)
-
-    def in_range(self) -> np.ndarray:
-        return (self.depth >= NEAREST_MM) & (self.depth <= FARTHEST_MM)
-
-    def level(self, steps: np.ndarray) -> np.ndarray:
-        """How many of the steps from each cell stay on its own surface."""
-        stays = np.abs(self._beside(steps) - self.depth) < _ON_FACE_TOLERANCE_MM
-        return stays.sum(axis=0, dtype=np.int8)
-
-    def clear(self, steps: np.ndarray) -> np.ndarray:
-        """How many of the steps from each cell end on a hole or well behind it."""
-        others = self._beside(steps)
-        return ((others == 0) | (others > self.depth + _CLEAR_BEHIND_MM)).sum(axis=0, dtype=np.int8)
-
-    def _beside(self, steps: np.ndarray) -> np.ndarray:
-        x = self.columns + steps[:, 0, None, None] * self.cells_per_mm
-        y = self.rows + steps[:, 1, None, None] * self.cells_per_mm
-        flat = (-1, self.depth.shape[1])
-        return cv2.remap(self.depth, x.reshape(flat), y.reshape(flat), cv2.INTER_NEAREST).reshape(
-            x.shape
-        )
-
-
 def propose_heads(depth: np.ndarray, focal: float) -> list[Head]:
     """Surfaces of a head's width that stand clear at both sides and above, nearest first."""
-    grid = _Grid(depth, focal)
-    likely = grid.in_range() & (grid.level(_ON_FACE) == 4) & (grid.clear(_CLEAR) == 3)
-    count, labels, _, centres = cv2.connectedComponentsWithStats(likely.view(np.uint8))
-    heads = [
-        Head(centres[n] * grid.stride, float(grid.depth[labels == n].mean()))
-        for n in range(1, count)
-    ]
+    cells, stride = _coarse(depth)
+    likely = _votes(cells, focal / stride, _CLEAR, len(_CLEAR), len(_ON_FACE))
+    if not likely.any():
+        return []
+    count, labels, _, centres = cv2.connectedComponentsWithStats(likely)
+    heads = [Head(centres[n] * stride, float(cells[labels == n].mean())) for n in range(1, count)]
     return sorted(heads, key=lambda head: head.distance)
 
 
@@ -77,34 +48,76 @@ def stands_alone(head: Head, depth: np.ndarray, focal: float) -> bool:
     Above the chest, which leaves out a desk, all but the person must be seen to lie well behind.
     A hole could hide a face that is too near for the sensor.
     """
-    grid = _Grid(depth, focal)
-    cell_mm = head.distance / focal * grid.stride
-    above_chest = (grid.rows - head.centre[1] / grid.stride) * cell_mm < _CHEST
-    own = within_outline(head, grid.depth, grid.stride, focal)
-    other = above_chest & ~own & (grid.depth < head.distance + _BEHIND_MM)
-    side = max(round(_LEAST_FACE_MM / cell_mm), 1)
+    cells, stride = _coarse(depth)
+    other = (cells < head.distance + _BEHIND_MM) & ~within_outline(head, cells, stride, focal)
+    other[max(math.ceil((head.centre[1] + _CHEST * focal / head.distance) / stride), 0) :] = False
+    side = max(round(_LEAST_FACE_MM * focal / stride / head.distance), 1)
     return not cv2.erode(other.view(np.uint8), np.ones((side, side), np.uint8)).any()
 
 
+@kernel()
 def within_outline(head: Head, cells: np.ndarray, stride: int, focal: float) -> np.ndarray:
     """Which cells of depth, `stride` pixels apart, may be this person or lie behind them."""
-    rows, columns = np.arange(len(cells))[:, None], np.arange(cells.shape[1])
-    mm = head.distance / focal
-    aside, down = (columns * stride - head.centre[0]) * mm, (rows * stride - head.centre[1]) * mm
-    inside = np.abs(aside) < np.where(down < _SHOULDERS, _HEAD_HALF_WIDTH, _SHOULDERS_HALF_WIDTH)
-    return inside & (down > _CROWN) & (cells > head.distance - _BEFORE_MM)
+    (x, y), mm = head.centre, head.distance / focal
+    inside = cells > head.distance - _BEFORE_MM
+    for row, column in np.ndindex(cells.shape):
+        aside, down = (column * stride - x) * mm, (row * stride - y) * mm
+        width = _HEAD_HALF_WIDTH if down < _SHOULDERS else _SHOULDERS_HALF_WIDTH
+        inside[row, column] &= abs(aside) < width and down > _CROWN
+    return inside
 
 
 def possible_heads(depth: np.ndarray, focal: float, most: int) -> list[Head]:
     """Places that are even partly like a head, such as one beside a hand: the likeliest first."""
-    grid = _Grid(depth, focal)
-    solid = np.maximum(grid.level(_ON_FACE) - 2, 0) * grid.in_range()
-    votes = (solid * np.maximum(grid.clear(_AROUND) - 1, 0)).astype(np.float32)
-    likeness = cv2.blur(votes, (3, 3)) * (votes > 0) * grid.cells_per_mm**0.3
+    cells, stride = _coarse(depth)
+    votes = _votes(cells, focal / stride, _AROUND, 2, 3).astype(np.float32)
+    cells_per_mm = float(focal / stride) / np.maximum(cells, NEAREST_MM)
+    likeness = cv2.blur(votes, (3, 3)) * (votes > 0) * cells_per_mm**0.3
+    rows, columns = np.arange(len(cells))[:, None], np.arange(cells.shape[1])
     heads: list[Head] = []
     while len(heads) < most and likeness.any():
         row, column = np.unravel_index(likeness.argmax(), likeness.shape)
-        heads.append(Head(np.array([column, row]) * grid.stride, float(grid.depth[row, column])))
-        apart = (grid.rows - row) ** 2 + (grid.columns - column) ** 2
-        likeness[apart <= (_APART_MM * grid.cells_per_mm[row, column]) ** 2] = 0
+        heads.append(Head(np.array([column, row]) * stride, float(cells[row, column])))
+        apart = (rows - row) ** 2 + (columns - column) ** 2
+        likeness[apart <= (_APART_MM * cells_per_mm[row, column]) ** 2] = 0
     return heads
+
+
+def _coarse(depth: np.ndarray) -> tuple[np.ndarray, int]:
+    """A small copy of a depth map, and the pixels that each of its cells spans."""
+    stride = max(max(depth.shape) // GRID_SIDE, 1)
+    return cv2.medianBlur(depth[::stride, ::stride].astype(np.float32, order="C"), 3), stride
+
+
+@kernel()
+def _votes(
+    cells: np.ndarray, focal: float, around: np.ndarray, least_clear: int, least_level: int
+) -> np.ndarray:
+    """How like the middle of a head each cell is: 0 if either of two counts is short of its least.
+
+    One count is of the steps `around` that end on a hole or well behind the cell. The other is of
+    the steps that stay on its own surface.
+    """
+    height, width = cells.shape
+
+    def beside(row: int, column: int, across: float, down: float) -> float:
+        y, x = np.rint(row + down), np.rint(column + across)
+        return cells[int(y), int(x)] if 0 <= y < height and 0 <= x < width else 0.0
+
+    votes = np.zeros(cells.shape, np.uint8)
+    for row, column in np.ndindex(cells.shape):
+        own = cells[row, column]
+        if not NEAREST_MM <= own <= FARTHEST_MM:
+            continue
+        scale, clear, level = focal / own, len(around), 0
+        for n in range(len(around)):
+            other = beside(row, column, around[n, 0] * scale, around[n, 1] * scale)
+            clear -= 0 < other <= own + _CLEAR_BEHIND_MM
+            if clear < least_clear:
+                break
+        else:
+            for n in range(len(_ON_FACE)):
+                other = beside(row, column, _ON_FACE[n, 0] * scale, _ON_FACE[n, 1] * scale)
+                level += abs(other - own) < _ON_FACE_TOLERANCE_MM
+            votes[row, column] = max(level - least_level + 1, 0) * (clear - least_clear + 1)
+    return votes

@@ -61,10 +61,9 @@ def warp_depth(
     A result that is mostly hole stays a hole (0), and no hole pulls a value towards 0.
     """
     depth, transform = _needed_part(depth, transform, size)
-    valid = (depth > 0) & (depth >= limits[0]) & (depth <= limits[1]) if limits else depth > 0
-    weight = valid.astype(np.float32)
-    total = _resample(np.multiply(depth, weight, dtype=np.float32), transform, size)
-    share = _resample(weight, transform, size)
+    values, (near, far) = depth.astype(np.float32), limits or (0, np.inf)
+    weight = ((values > 0) & (values >= near) & (values <= far)).astype(np.float32)
+    total, share = (_resample(one, transform, size) for one in (values * weight, weight))
     return np.divide(total, share, out=np.zeros_like(total), where=share >= 0.5)
 
 

@@ -89,14 +89,15 @@ class HeadCheck:
             return ""
         error, to_beat = "", given.evidence + (-TO_BLAME if suspect else TO_BLAME)
         for cause in likely_causes(frame, landmarks):
-            shape = self._shape(crop_at(cause.frame, cause.landmarks))
+            shape = self._shape(crop_at(cause.frame, cause.landmarks), to_beat)
             if shape.logit >= (0 if suspect else CLEAR_FACE) and shape.evidence > to_beat:
                 error, to_beat = cause.message, shape.evidence + TO_OUTDO
         return error or lost_shape(frame, landmarks)
 
-    def _shape(self, crop: Crop) -> _Shape:
+    def _shape(self, crop: Crop, to_beat: float = -np.inf) -> _Shape:
+        """The network is spared where no logit could bring the evidence above `to_beat`."""
         found = height_map_of(crop, load_template(self._template()))
-        if found is None:
+        if not found or _Shape(SURE_FACE, found.merit, offset=found.offset).evidence <= to_beat:
             return _Shape()
         logit = NO_FACE
         if (found.image[FEATURES] > 0).mean() >= LEAST_SEEN:

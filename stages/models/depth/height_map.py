@@ -1,7 +1,9 @@
 """The embedder's input: how far a face stands out from the average one, whatever its pose."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
 
 import cv2
 import numpy as np
@@ -26,17 +28,24 @@ USUAL_SPREAD_MM = 27.0
 """Between the 10th and 80th percentile of depth over the middle of a face."""
 
 
-class HeightMap(NamedTuple):
-    """A face on the chart, and how it got there."""
+@dataclass(frozen=True)
+class HeightMap:
+    """A face's fit to the template, and its place on the chart, which is drawn only on demand."""
 
-    image: np.ndarray
-    """int8 (2, ROWS, COLUMNS): companded height over the template, and how densely it was seen."""
+    _sums: Callable[[], np.ndarray]
     merit: float
     """From 0 to 1: the share of the points around the landmarks that fit a face."""
     turn: np.ndarray
     """The rotation (3, 3) from the line of sight's frame to the head's."""
     offset: float
     """In mm, across the line of sight: how far the fitted landmarks are from the given ones."""
+
+    @cached_property
+    def image(self) -> np.ndarray:
+        """int8 (2, ROWS, COLUMNS): companded height over the template, and how densely seen."""
+        sums = self._sums()
+        # Points lie far apart on surfaces that are seen edge-on, so cells borrow from neighbours.
+        return _levels(cv2.scaleAdd(cv2.GaussianBlur(sums, (7, 3), 1.6, sigmaY=0.8), 0.15, sums))
 
     @property
     def degrees(self) -> float:
@@ -117,9 +126,9 @@ def height_map(
     (state, merit), gauge = best
     stride = max(int(1.5 / mm_per_pixel), 1)
     area = (warp.scale_of(rays) * distance * state[4, 0] * stride) ** 2
-    image = _image(_unwrap(depth, view, gauge, stride, state, template.cells, area))
+    sums = partial(_unwrap, depth, view, gauge, stride, state, template.cells, area)
     apart = (template.landmarks - state[3]) @ state[:3, :2] - marks * (along * state[4, 0])
-    return HeightMap(image, merit, state[:3], math.sqrt(np.square(apart).sum() / 5))
+    return HeightMap(sums, merit, state[:3], math.sqrt(np.square(apart).sum() / 5))
 
 
 def _view(rays: np.ndarray, middle: np.ndarray) -> np.ndarray:
@@ -141,17 +150,18 @@ def _points(
     points = np.empty(
         (3, (depth.shape[0] // stride + 1) * (depth.shape[1] // stride + 1)), np.float32
     )
-    count = 0
+    count = np.uint32(0)
+    (ax, bx, cx), (ay, by, cy), (az, bz, cz) = view
+    unit, zero, along = gauge
     for row in range(0, depth.shape[0], stride):
         for column in range(0, depth.shape[1], stride):
-            if depth[row, column] > 0:
-                mm = depth[row, column] * gauge[0] + gauge[1]
-                x = (view[0, 0] * column + view[0, 1] * row + view[0, 2]) * mm
-                y = (view[1, 0] * column + view[1, 1] * row + view[1, 2]) * mm
-                z = (view[2, 0] * column + view[2, 1] * row + view[2, 2]) * mm - gauge[2]
-                if x * x + y * y < radius * radius and -radius < z < radius:
-                    points[0, count], points[1, count], points[2, count] = x, y, z
-                    count += 1
+            value = depth[np.uint32(row), np.uint32(column)]
+            mm = value * unit + zero
+            x = points[0, count] = (ax * column + bx * row + cx) * mm
+            y = points[1, count] = (ay * column + by * row + cy) * mm
+            z = points[2, count] = (az * column + bz * row + cz) * mm - along
+            near = (x * x + y * y < radius * radius) & (abs(z) < radius)
+            count = np.uint32(count + ((value > 0) & near))
     return points[:, :count].copy()
 
 
@@ -169,28 +179,31 @@ def _unwrap(
     placed = to_chart(state, _points(depth, view, gauge, stride, HEAD_MM))
     sums = np.zeros((ROWS + 2, COLUMNS + 2, 2), np.float32)
     for i in range(placed.shape[1]):
-        u, v, radius = placed[3, i] + 1, placed[4, i] + 1, placed[5, i]
+        u, v, radius = placed[3, i] + np.float32(1), placed[4, i] + np.float32(1), placed[5, i]
         if not (0.5 < u < COLUMNS + 0.5 and 0.5 < v < ROWS + 0.5):
             continue
         if abs(radius - cells[np.uint32(v - 0.5), np.uint32(u - 0.5), 0]) > LIMIT_MM:
             continue
-        for down in range(2):
-            for across in range(2):
-                row, column = np.uint32(int(v) + down), np.uint32(int(u) + across)
-                weight = area * (1 - abs(v - row)) * (1 - abs(u - column))
-                sums[row, column, 0] += weight * radius
-                sums[row, column, 1] += weight
+        row, column = np.uint32(v), np.uint32(u)
+        lower, right = np.float32(area) * (v - np.float32(row)), u - np.float32(column)
+        for down, share in ((0, np.float32(area) - lower), (1, lower)):
+            for across, weight in ((0, share - share * right), (1, share * right)):
+                sums[np.uint32(row + down), np.uint32(column + across), 0] += weight * radius
+                sums[np.uint32(row + down), np.uint32(column + across), 1] += weight
     for y in range(ROWS):
         for x in range(COLUMNS):
             sums[y + 1, x + 1, 0] -= sums[y + 1, x + 1, 1] * cells[y, x, 0]
     return sums[1:-1, 1:-1]
 
 
-def _image(sums: np.ndarray) -> np.ndarray:
+@compiled
+def _levels(sums: np.ndarray) -> np.ndarray:
     """A height map from each cell's summed height and area."""
-    # Points lie far apart on surfaces that are seen edge-on, so cells borrow from their neighbours.
-    filled = cv2.scaleAdd(cv2.GaussianBlur(sums, (7, 3), 1.6, sigmaY=0.8), 0.15, sums)
-    total, area = cv2.split(filled)
-    height = total / (area + 1e-3)
-    levels = np.stack([160 * height / (np.abs(height) + 16), np.minimum(24 * np.sqrt(area), 127)])
-    return (np.rint(levels) * (area > 0.1)).astype(np.int8)
+    image = np.empty((2, ROWS, COLUMNS), np.int8)
+    for y in range(ROWS):
+        for x in range(COLUMNS):
+            area = sums[y, x, 1]
+            height = sums[y, x, 0] / (area + 1e-3)
+            image[0, y, x] = np.rint(160 * height / (abs(height) + 16)) * (area > 0.1)
+            image[1, y, x] = np.rint(min(24 * np.sqrt(area), 127)) * (area > 0.1)
+    return image
