@@ -16,7 +16,7 @@ def record(path, frames, baseline=0.0, compress=False):
 
     Colour is stamped `late` milliseconds after the others.
     """
-    rs = pytest.importorskip("pyrealsense2", "2.58", "the realsense extra is not installed")
+    rs = pytest.importorskip("pyrealsense2", "2.58", exc_type=ImportError)
     device = rs.software_device()
     stereo, colour = device.add_sensor("Stereo Module"), device.add_sensor("RGB Camera")
     stereo.add_read_only_option(rs.option.depth_units, 0.001)

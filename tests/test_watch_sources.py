@@ -174,7 +174,7 @@ def test_a_followed_visit_ends_in_silence_and_an_interrupt_keeps_the_preview(
 @pytest.fixture
 def sdk(monkeypatch):
     """The test's helpers, and the one context that the product can get: it holds no camera."""
-    pytest.importorskip("pyrealsense2")
+    pytest.importorskip("pyrealsense2", exc_type=ImportError)
     import realsense_device
 
     context = realsense_device.empty_context()

@@ -34,7 +34,8 @@ def live_frames(serial: str, camera: DepthCamera) -> Generator[RawFrame | Pause,
         import pyrealsense2 as rs
     except ImportError as error:
         raise RgbdError(
-            f"a live camera needs pyrealsense2 ({error}): pip install 'rgbd[realsense]'"
+            f"a live camera needs pyrealsense2 ({error}): pip install 'rgbd[realsense]', "
+            "and on Linux the package libusb-1.0-0"
         ) from error
     context, began, lost = rs.context(), monotonic(), False
     while True:
