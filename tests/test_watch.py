@@ -214,6 +214,20 @@ def test_a_still_scene_costs_few_searches_and_embeddings(faces, monkeypatch):
     assert calls.count("find") < 15
 
 
+def test_a_known_walker_costs_no_searches_and_hides_no_newcomer(faces, monkeypatch):
+    places = [Shot(distance=800, offset=(aside, 0)) for aside in (-230, 230)]
+    film = Film([Walk(0, 0, 75, places[0]), Walk(1, 33, 75, places[1])], size=SIZE)
+    watcher, searches, find = Watcher(faces), [], faces.aligner.find
+    monkeypatch.setattr(faces.aligner, "find", lambda frame: searches.append(1) or find(frame))
+
+    def walk(frames):
+        return [event for n in frames for event in watcher.push(*film.frame(n), time=n / 30)]
+
+    assert matches(walk(range(33))) == [(1, "s000")]
+    assert len(searches) <= 3
+    assert {event.track for event in walk(range(33, 42))} == {2}
+
+
 def test_memory_does_not_grow_with_frames_or_visits(faces):
     watcher = Watcher(faces)
     frames = enumerate(cycle([standing(0)] * 40 + [standing(STRANGER)] * 40 + [standing()] * 920))

@@ -67,8 +67,9 @@ class Scene:
     def _without_people(self, frame: Frame) -> np.ndarray | None:
         """Coarse depth, which is NaN where they are."""
         if (cells := _coarse(frame)) is not None:
+            behind = np.where(cells > 0, cells, np.inf)  # They cast a shadow of holes.
             for head in self._people:
-                cells[within_outline(head, cells, _stride(frame), frame.focal)] = np.nan
+                cells[within_outline(head, behind, _stride(frame), frame.focal)] = np.nan
         return cells
 
 
