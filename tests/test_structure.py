@@ -79,5 +79,5 @@ def test_the_library_knows_nothing_of_the_command_line():
 
 
 def test_hdf5_and_openvino_are_known_in_few_places():
-    assert importers_of("h5py") == {"stages.shards.file", "stages.models.networks.weights"}  # Keras
+    assert importers_of("h5py") == {"stages.shards.hdf5", "stages.models.networks.weights"}  # Keras
     assert importers_of("openvino") == {"stages.models.runtime.imports"}

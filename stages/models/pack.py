@@ -2,10 +2,8 @@
 
 import logging
 import tempfile
-import urllib.request
 import zipfile
 from collections.abc import Callable
-from http.client import HTTPException
 from pathlib import Path
 from typing import Literal
 
@@ -88,6 +86,9 @@ def _as_published(file: Path) -> bool:
 
 def _fetch(name: str, folder: Path) -> None:
     """Download beside the target and rename, so that no run finds half a pack."""
+    import urllib.request
+    from http.client import HTTPException
+
     url = pack_url(name)
     log.warning("downloading %s, which is licensed for non-commercial research only", url)
     try:

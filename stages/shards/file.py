@@ -3,9 +3,6 @@
 HDF5 lets a file start with a user block that its readers skip. Ours holds two lines of text:
 the format version with checksums, and the header as JSON. So a shard can be identified without
 reading its data, and is checked whole before HDF5 parses any of it. See docs/shards.md.
-
-Columns go through h5py's low-level calls. Most are small, and its usual objects would take as long
-again, with the interpreter lock held.
 """
 
 import io
@@ -15,10 +12,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypedDict
-
-import h5py
-import numpy as np
-from h5py import h5d, h5p, h5s, h5t
 
 from stages.core.files import replacing
 from stages.core.hashing import digest
@@ -118,32 +111,29 @@ class Shard:
 
     def read(self, wanted: Callable[[str], bool] = lambda column: True) -> Table:
         """Verify the checksum, and read the columns whose names `wanted` accepts."""
+        from stages.shards.hdf5 import read_table
+
         content = self.path.read_bytes()
         if digest(memoryview(content)[self._offset :]) != self._checksum:
             raise _damaged(self.path)
-        with h5py.File(io.BytesIO(content), "r") as file:
-            names = json.loads(file.attrs["columns"])
-            return {name: _read_column(file, name) for name in names if wanted(name)}
+        return read_table(content, wanted)
 
     def row(self, index: int) -> Row:
         """One row, for readers that jump about. This skips the checksum: `read` once before."""
-        with h5py.File(self.path, "r", locking=False) as file:
-            names = json.loads(file.attrs["columns"])
-            return {name: _decoded(file[name][index : index + 1 or None])[0] for name in names}
+        from stages.shards.hdf5 import read_row
+
+        return read_row(self.path, index)
 
 
 def write_shard(path: Path, header: Header, table: Table) -> Shard:
     """Write a shard under a temporary name, then rename it."""
+    from stages.shards.hdf5 import encode_table
+
     described = vars(header) | {"history": [vars(step) for step in header.history]}
     # HDF5 wants a power of two, with room here for the checksums that are not yet known.
     offset = 1 << (len(json.dumps(described)) + 3 * _FIRST_LINE_ROOM).bit_length()
-    buffer = io.BytesIO()
-    with h5py.File(buffer, "w", userblock_size=offset, libver=("earliest", "v108")) as file:
-        file.attrs["format_version"] = FORMAT_VERSION
-        file.attrs["provenance"] = json.dumps(described)
-        file.attrs["columns"] = json.dumps(list(table))
-        _write_columns(file, table)
-    data = buffer.getbuffer()[offset:]
+    attributes = {"format_version": FORMAT_VERSION, "provenance": json.dumps(described)}
+    data = encode_table(table, attributes, offset)
     checksum = digest(data)
     line = json.dumps(described | {"data": [offset, len(data), checksum]}).encode()
     block = f"rgbd-shard {FORMAT_VERSION} {digest(line)}\n".encode() + line + b"\n"
@@ -151,38 +141,6 @@ def write_shard(path: Path, header: Header, table: Table) -> Shard:
         out.write(block.ljust(offset, b"\0"))
         out.write(data)
     return Shard(path, header, offset, checksum)
-
-
-def _read_column(file: h5py.File, name: str) -> np.ndarray:
-    dataset = h5d.open(file.id, name.encode())
-    column = np.empty(dataset.shape, dataset.dtype)
-    dataset.read(h5s.ALL, h5s.ALL, column)
-    return _decoded(column)
-
-
-def _write_columns(file: h5py.File, table: Table) -> None:
-    link, creation = h5p.create(h5p.LINK_CREATE), h5p.create(h5p.DATASET_CREATE)
-    link.set_create_intermediate_group(True)
-    link.set_char_encoding(h5t.CSET_UTF8)
-    creation.set_obj_track_times(False)
-    for name, column in table.items():
-        data = np.ascontiguousarray(_encoded(column))
-        kind, space = h5t.py_create(data.dtype, logical=True), h5s.create_simple(data.shape)
-        dataset = h5d.create(file.id, name.encode(), kind, space, creation, link)
-        dataset.write(h5s.ALL, h5s.ALL, data)
-
-
-def _encoded(column: np.ndarray) -> np.ndarray:
-    if column.dtype.kind == "U":
-        text = np.strings.encode(column, "utf-8", "surrogateescape")
-        return text.view(h5py.string_dtype("utf-8", text.dtype.itemsize))
-    return column.astype(h5py.vlen_dtype(np.uint8)) if column.dtype.kind == "O" else column
-
-
-def _decoded(column: np.ndarray) -> np.ndarray:
-    if column.dtype.kind == "S":
-        return np.strings.decode(column, "utf-8", "surrogateescape")
-    return column
 
 
 def _damaged(path: Path) -> ShardError:
