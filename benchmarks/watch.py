@@ -1,12 +1,14 @@
 """`rgbd watch` on rendered 640x480 visits: against the stock InsightFace loop, live, and for long.
 
-RGBD_PACK=... python benchmarks/watch.py [--frames 1800] [--long 100000] [--picture docs/watch.jpg]
+RGBD_PACK=... python benchmarks/watch.py [--rounds 3] [--long 100000] [--picture docs/watch.jpg]
 
 Half of the visitors are strangers. In the second stream, one of them is always in view.
 """
 
 import argparse
+import json
 import os
+import statistics
 import sys
 import tempfile
 import threading
@@ -53,6 +55,17 @@ def stock_seconds(folder: Path, name: str, count: int) -> float:
     return timed(f"{sys.executable} {script} stock peer {Settings().pack} r.json", folder).seconds
 
 
+def compare(folder: Path, name: str, count: int, rounds: int) -> list[float]:
+    """Median seconds of the peer, of `watch`, and of `watch` when it must register the depth."""
+    stock, lines = [], {f"{WATCH} {name}": [], f"{WATCH} {name} --calibration rig.json": []}
+    for turn in range(rounds + 1):  # Ours are brief, so they run before and after each of its runs.
+        for line, taken in lines.items():
+            taken += [timed(line, folder).seconds for _ in range(2)]
+        if turn < rounds:
+            stock.append(stock_seconds(folder, name, count))
+    return [statistics.median(taken) for taken in (stock, *lines.values())]
+
+
 def live_share(folder: Path, name: str, order: list[int], faces: Recogniser) -> float:
     """The share of one core that following a folder takes, once the models are loaded."""
     watcher, live = Watcher(faces), folder / f"live {name}"
@@ -78,7 +91,7 @@ def save_picture(file: Path, faces: Recogniser) -> None:
     cv2.imwrite(str(file), drawn(frame, watcher.labels(frame))[..., ::-1])
 
 
-def run(folder: Path, count: int, long: int, picture: Path | None) -> None:
+def run(folder: Path, count: int, rounds: int, long: int, picture: Path | None) -> None:
     settings = Settings(quick_start=True)
     faces = Recogniser(folder / "gallery", sensor=Sensor(FX), settings=settings)
     for person in MEMBERS:
@@ -92,14 +105,17 @@ def run(folder: Path, count: int, long: int, picture: Path | None) -> None:
         "visits": [*range(total), *[0] * (PAUSE_FRAMES * 3 // 4)],
         "always someone": swaying + swaying[::-1],
     }
-    titles = "Stock, frames/s", "`watch`, frames/s", "Ratio", "Live, share of a core"
+    lens = {"width": 640, "height": 480, "fx": FX}
+    rig = {"colour": lens, "depth": lens, "translation_mm": [1, 0, 0]}
+    (folder / "rig.json").write_text(json.dumps(rig))
+    titles = "Stock, frames/s", "`watch`, frames/s", "Ratio", "Registering", "Live, share of a core"
     print_row(f"{count} frames", *titles, header=True)
     for name, order in streams.items():
         link(folder, stem := name.split()[0], order, count)
-        own = min(timed(f"{WATCH} {stem}", folder).seconds for _ in range(3))
-        stock, share = stock_seconds(folder, stem, count), live_share(folder, name, order, faces)
-        cells = f"{count / stock:.0f}", f"{count / own:.0f}", f"{stock / own:.1f}", f"{share:.2f}"
-        print_row(name, *cells)
+        stock, own, registering = compare(folder, stem, count, rounds)
+        rates = f"{count / stock:.0f}", f"{count / own:.0f}"
+        ratios = f"{stock / own:.1f}", f"{stock / registering:.1f}"
+        print_row(name, *rates, *ratios, f"{live_share(folder, name, order, faces):.2f}")
     if long:
         link(folder, "long", streams["visits"], long)
         print_row("Frames", "Seconds", "Peak memory, MB", header=True)
@@ -111,9 +127,10 @@ def run(folder: Path, count: int, long: int, picture: Path | None) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--frames", type=int, default=1800)
+    parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--long", type=int, default=100_000, help="0 leaves this out")
     parser.add_argument("--picture", type=Path, help="only draw this picture")
     given = parser.parse_args()
     cv2.setNumThreads(1)
     with tempfile.TemporaryDirectory() as scratch:
-        run(Path(scratch), given.frames, given.long, given.picture)
+        run(Path(scratch), given.frames, given.rounds, given.long, given.picture)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from stages.core.kernels import kernel
 from stages.geometry.camera import Camera
 
 SAME_SURFACE = 0.04
@@ -33,19 +34,6 @@ class Lens(NamedTuple):
     def coefficients(self) -> tuple[float, ...]:
         """All eight distortion coefficients."""
         return (*self.distortion, *(0.0,) * (8 - len(self.distortion)))
-
-    def pixels(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The column and row at which points (3, ...) appear."""
-        x, y = points[:2] / np.maximum(points[2], 1)
-        if any(self.distortion):
-            k1, k2, p1, p2, k3, k4, k5, k6 = self.coefficients
-            r2 = x * x + y * y
-            radial = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
-            x, y = (
-                x * radial + 2 * p1 * x * y + p2 * (r2 + 2 * x * x),
-                y * radial + 2 * p2 * x * y + p1 * (r2 + 2 * y * y),
-            )
-        return x * self.camera.fx + self.camera.cx, y * self.camera.fy + self.camera.cy
 
 
 class Calibration(NamedTuple):
@@ -78,20 +66,18 @@ def register(depth: np.ndarray, rig: Calibration) -> np.ndarray:
     shrink = min(rig.depth.camera.fx / rig.colour.camera.fx, 1)
     width, height = (max(round(side * shrink), 1) for side in rig.colour.size)
     rig = rig._replace(colour=rig.colour.resized((width, height)))
-    depth = depth.astype(np.float32)
-    points = _moved(depth, rig)
-    distances = np.where(depth > 0, points[2], 0)
-    nearest = _nearest_surface(points, depth > 0, rig.colour)
+    x, y, distances = _seen_across(depth, rig)
+    nearest = cv2.erode(_least_in_each_pixel(x, y, distances, width, height), _NEIGHBOURS)
 
     # Looking back from each pixel leaves no cracks. The first look corrects the rough distance.
     back = rig.reversed()
-    rough = cv2.remap(distances, *rig.depth.pixels(_moved(nearest, back)), cv2.INTER_NEAREST)
-    source = rig.depth.pixels(_moved(_if_on(nearest, rough, nearest), back))
+    rough = cv2.remap(distances, *_seen_across(nearest, back)[:2], cv2.INTER_NEAREST)
+    source = _seen_across(np.where(_is_on(nearest, rough), rough, nearest), back)[:2]
     spread = cv2.morphologyEx(distances, cv2.MORPH_GRADIENT, _NEIGHBOURS)
     smooth = np.where(spread < SAME_SURFACE * distances, distances, np.nan)
     seen = cv2.remap(smooth, *source, cv2.INTER_LINEAR, borderValue=np.nan)
     seen = np.where(np.isnan(seen), cv2.remap(distances, *source, cv2.INTER_NEAREST), seen)
-    return _if_on(nearest, seen, np.float32(0))
+    return seen * _is_on(nearest, seen)
 
 
 def register_picture(picture: np.ndarray, registered: np.ndarray, rig: Calibration) -> np.ndarray:
@@ -101,9 +87,9 @@ def register_picture(picture: np.ndarray, registered: np.ndarray, rig: Calibrati
     """
     distances = np.where(registered > 0, registered, _FAR).astype(np.float32)
     distances = np.where(registered > 0, distances, cv2.erode(distances, _AROUND))
-    back = rig._replace(colour=rig.colour.resized(registered.shape[::-1])).reversed()
-    source = rig.depth.resized(picture.shape[1::-1]).pixels(_moved(distances, back))
-    return cv2.remap(picture, *source, cv2.INTER_LINEAR)
+    rig = rig._replace(colour=rig.colour.resized(registered.shape[::-1]))
+    back = rig._replace(depth=rig.depth.resized(picture.shape[1::-1])).reversed()
+    return cv2.remap(picture, *_seen_across(distances, back)[:2], cv2.INTER_LINEAR)
 
 
 def to_colour_pixels(pixels: np.ndarray, depth: np.ndarray, rig: Calibration) -> np.ndarray | None:
@@ -112,42 +98,68 @@ def to_colour_pixels(pixels: np.ndarray, depth: np.ndarray, rig: Calibration) ->
     A point on a hole takes the others' distance.
     """
     x, y = np.clip(np.rint(pixels), 0, np.subtract(rig.depth.size, 1)).astype(int).T
-    distances = depth[y, x].astype(float)
+    distances = depth[y, x]
     if not distances.any():
         return None
-    distances[distances == 0] = np.median(distances[distances > 0])
-    points = _rays(rig.depth, rig.rotation)[:, y, x] * distances
-    return np.stack(rig.colour.pixels(points + np.reshape(rig.translation, (3, 1))), axis=1)
+    filled = np.where(depth > 0, depth, np.median(distances[distances > 0]))
+    return _seen_across(filled, rig)[:2, y, x].T.astype(float)
 
 
-def _moved(depth: np.ndarray, rig: Calibration) -> np.ndarray:
-    """The points (3, height, width) of a depth image, in the other camera's frame."""
-    points = _rays(rig.depth, rig.rotation) * depth
-    points += np.array(rig.translation, np.float32)[:, None, None]
-    return points
+def _seen_across(depth: np.ndarray, rig: Calibration) -> np.ndarray:
+    """Each depth pixel's column, row and distance in the other camera: (3, height, width).
+
+    A hole's distance is 0.
+    """
+    rays, lens = _rays(rig.depth, rig.rotation), rig.colour
+    given = depth.ravel(), rays, rig.translation, lens.camera, lens.coefficients
+    return _project(*(np.asarray(one, np.float32) for one in given)).reshape(3, *depth.shape)
 
 
-def _nearest_surface(points: np.ndarray, measured: np.ndarray, lens: Lens) -> np.ndarray:
-    """For each of the lens's pixels, the least distance of the points that fall on or by it."""
-    width, height = lens.size
-    x, y = map(np.rint, lens.pixels(points))
-    inside = measured & (points[2] > 0) & (x >= 0) & (x < width) & (y >= 0) & (y < height)
-    nearest = np.full(height * width, _FAR)
-    cells = y[inside].astype(np.intp) * width + x[inside].astype(np.intp)
-    np.minimum.at(nearest, cells, points[2][inside])
-    return cv2.erode(nearest.reshape(height, width), _NEIGHBOURS)
+@kernel()
+def _project(
+    depth: np.ndarray, rays: np.ndarray, shift: np.ndarray, camera: np.ndarray, bend: np.ndarray
+) -> np.ndarray:
+    seen, one, bent = np.empty_like(rays), np.float32(1), bend.any()
+    (aside, down, away), (fx, fy, cx, cy), (k1, k2, p1, p2, k3, k4, k5, k6) = shift, camera, bend
+    for n in range(len(depth)):
+        z = rays[2, n] * depth[n] + away
+        x = (rays[0, n] * depth[n] + aside) / max(z, one)
+        y = (rays[1, n] * depth[n] + down) / max(z, one)
+        if bent:
+            r2, xy = x * x + y * y, x * y + x * y
+            rise = one + r2 * (k1 + r2 * (k2 + r2 * k3))
+            radial = rise / (one + r2 * (k4 + r2 * (k5 + r2 * k6)))
+            x, y = (
+                x * radial + p1 * xy + p2 * (r2 + x * x + x * x),
+                y * radial + p2 * xy + p1 * (r2 + y * y + y * y),
+            )
+        seen[0, n], seen[1, n], seen[2, n] = x * fx + cx, y * fy + cy, z * np.float32(depth[n] > 0)
+    return seen
 
 
-def _if_on(surface: np.ndarray, values: np.ndarray, other: np.ndarray | np.float32) -> np.ndarray:
-    return np.where(cv2.absdiff(values, surface) < SAME_SURFACE * surface, values, other)
+@kernel()
+def _least_in_each_pixel(
+    x: np.ndarray, y: np.ndarray, distances: np.ndarray, width: int, height: int
+) -> np.ndarray:
+    nearest = np.full((height, width), _FAR)
+    for point in np.ndindex(distances.shape):
+        column, row = np.rint(x[point]), np.rint(y[point])
+        if distances[point] > 0 and 0 <= column < width and 0 <= row < height:
+            cell = np.uint32(row), np.uint32(column)
+            nearest[cell] = min(nearest[cell], distances[point])
+    return nearest
+
+
+def _is_on(surface: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return cv2.absdiff(values, surface) < SAME_SURFACE * surface
 
 
 @lru_cache(maxsize=4)
 def _rays(lens: Lens, rotation: tuple[_Triple, ...]) -> np.ndarray:
-    """Each pixel's point at a depth of 1, turned by `rotation`: (3, height, width)."""
+    """Each pixel's point at a depth of 1, turned by `rotation`: (3, pixels)."""
     fx, fy, cx, cy = lens.camera
     matrix = np.array([(fx, 0, cx), (0, fy, cy), (0, 0, 1)], float)
     pixels = np.indices(lens.size[::-1], np.float32)[::-1].reshape(2, -1).T
     flat = cv2.undistortPoints(pixels[:, None].copy(), matrix, np.array(lens.coefficients))
     rays = np.vstack([flat.reshape(-1, 2).T, np.ones(len(pixels), np.float32)])
-    return (np.array(rotation, np.float32) @ rays).reshape(3, *lens.size[::-1])
+    return np.array(rotation, np.float32) @ rays
