@@ -71,12 +71,13 @@ def register(depth: np.ndarray, rig: Calibration) -> np.ndarray:
 
     # Looking back from each pixel leaves no cracks. The first look corrects the rough distance.
     back = rig.reversed()
-    rough = cv2.remap(distances, *_seen_across(nearest, back)[:2], cv2.INTER_NEAREST)
-    source = _seen_across(np.where(_is_on(nearest, rough), rough, nearest), back)[:2]
+    x, y, _ = _seen_across(nearest, back)
+    rough = cv2.remap(distances, x, y, cv2.INTER_NEAREST)
+    x, y, _ = _seen_across(np.where(_is_on(nearest, rough), rough, nearest), back)
     spread = cv2.morphologyEx(distances, cv2.MORPH_GRADIENT, _NEIGHBOURS)
     smooth = np.where(spread < SAME_SURFACE * distances, distances, np.nan)
-    seen = cv2.remap(smooth, *source, cv2.INTER_LINEAR, borderValue=np.nan)
-    seen = np.where(np.isnan(seen), cv2.remap(distances, *source, cv2.INTER_NEAREST), seen)
+    seen = cv2.remap(smooth, x, y, cv2.INTER_LINEAR, borderValue=np.nan)
+    seen = np.where(np.isnan(seen), cv2.remap(distances, x, y, cv2.INTER_NEAREST), seen)
     return seen * _is_on(nearest, seen)
 
 
@@ -89,7 +90,8 @@ def register_picture(picture: np.ndarray, registered: np.ndarray, rig: Calibrati
     distances = np.where(registered > 0, distances, cv2.erode(distances, _AROUND))
     rig = rig._replace(colour=rig.colour.resized(registered.shape[::-1]))
     back = rig._replace(depth=rig.depth.resized(picture.shape[1::-1])).reversed()
-    return cv2.remap(picture, *_seen_across(distances, back)[:2], cv2.INTER_LINEAR)
+    x, y, _ = _seen_across(distances, back)
+    return cv2.remap(picture, x, y, cv2.INTER_LINEAR)
 
 
 def to_colour_pixels(pixels: np.ndarray, depth: np.ndarray, rig: Calibration) -> np.ndarray | None:
