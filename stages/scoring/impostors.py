@@ -123,15 +123,14 @@ class ImpostorModel:
         level, poor = self._level(samples), np.nan_to_num(samples.poorness) * samples.gain
         spare = poor**2 if probes else self._suspicion(samples)
         # A pooled template has lost its noise, so what a stranger shares with it counts for more.
-        steady, spread = profile.steadiness, np.ones(len(samples)) if probes else samples.gain
+        spread = np.ones(len(samples)) if probes else samples.gain
         mean = np.column_stack([level, poor, spare])
-        variance = np.column_stack([np.maximum(spread, 1), strength, level, poor, spare]) ** 2
+        variance = np.column_stack([np.maximum(spread, 1), level, poor, spare]) ** 2
         lift = strength[:, None] * np.float32(1 if probes else self.lift)
         if not probes:
             mean *= np.tanh(self.mean), profile.shared, profile.shared
             shared = profile.shared_deviation**2
-            own = steady * self.variance, (1 - steady) * self.variance
-            variance *= *own, self.mean_variance, shared, shared
+            variance *= self.variance, self.mean_variance, shared, shared
         vectors = samples.vectors
         if np.isnan(vectors[:, 0]).any():
             vectors = np.nan_to_num(vectors)

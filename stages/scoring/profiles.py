@@ -33,7 +33,6 @@ class Profile:
         mean: The impostors' mean score, among people who have not been seen.
         mean_deviation: How far that may be off; None if nothing is known of it.
         deviation: The deviation of impostors' scores between good captures.
-        steadiness: The share of their variance that is left between captures with no signal.
         fades: Whether impostors' scores fall with the signal, as genuine ones do.
         shared: The cosine between two captures with no signal, which embed alike.
         shared_deviation: How far that varies.
@@ -49,7 +48,6 @@ class Profile:
     length: float | None = None
     mean: float = 0.0
     mean_deviation: float | None = None
-    steadiness: float = 1.0
     fades: bool = False
     shared: float = 0.0
     shared_deviation: float = 0.0

@@ -73,7 +73,7 @@ def fit_profiles(populations: Sequence[Table], colour_weights: str) -> dict[str,
         **_prior([one.good_impostors().mean() for one in unseen]),
     )
     vague = {"mean": 0.0, "mean_deviation": None, "genuine": None, "deviation": 0.2}
-    vague |= {"fades": False, "steadiness": 1.0}
+    vague |= {"fades": False}
     return {
         f"arcface {colour_weights[:HASH_DIGITS]}": _stored(exact),
         "arcface": _stored(by_picture),
@@ -163,13 +163,13 @@ def _with_poor_pairs(profile: Profile, populations: Sequence[_Population]) -> Pr
     scores, level, poor, mean, variance = np.concatenate(parts, axis=1)
 
     def surprise(x: np.ndarray) -> float:
-        steadiness, shared, deviation = x
-        spread = variance * (steadiness + (1 - steadiness) * level**2) + (deviation * poor) ** 2
+        shared, deviation = x
+        spread = variance + (deviation * poor) ** 2
         expected = np.arctanh((np.tanh(mean) * level + shared * poor).clip(max=0.999))
         return float(np.mean(np.log(spread) + (scores - expected) ** 2 / spread))
 
-    found = minimize(surprise, (0.8, 0.7, 0.5), bounds=[(0.3, 1), (0, 0.99), (0.01, 3)]).x
-    return replace(profile, steadiness=found[0], shared=found[1], shared_deviation=found[2])
+    found = minimize(surprise, (0.7, 0.5), bounds=[(0, 0.99), (0.01, 3)]).x
+    return replace(profile, shared=found[0], shared_deviation=found[1])
 
 
 def _deviation(populations: Sequence[_Population]) -> float:
