@@ -51,6 +51,21 @@ def map_ordered(
         room.release()  # Wakes the feeder, whose next submit then fails and ends it.
 
 
+def map_blocks(
+    function: Callable[[Item], Output], blocks: Iterable[Item], workers: int
+) -> list[Output]:
+    """`function` of each block of a matrix, where it multiplies and then works cell by cell.
+
+    BLAS's own threads would share only the products, so several workers run it on one each.
+    """
+    if workers < 2:
+        return list(map(function, blocks))
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1):
+        return list(map_ordered(function, blocks, workers))
+
+
 class Lazy(Generic[Output]):
     """A value made on first use, once, however many threads ask for it."""
 

@@ -7,6 +7,7 @@ from itertools import compress
 
 import numpy as np
 
+from stages.core.parallel import map_blocks
 from stages.core.table import QUALITY, VIDEO_COLUMN, Table
 from stages.errors import RgbdError, UsageError
 from stages.gallery.model import Model
@@ -16,6 +17,7 @@ from stages.gallery.store import plain_name
 from stages.scoring.fitness import hints
 from stages.scoring.probes import LIVE, Probes
 from stages.scoring.verdicts import ACCEPTED, FAR, leaders, verdicts
+from stages.settings import default_jobs
 
 
 @dataclass(frozen=True)
@@ -143,9 +145,14 @@ def _search(
     """Each probe's code, and its best matches."""
     people, matrix = policy.searched(index), index.matcher.scores(probes.channels, len(probes))
     require_depth = index.has_depth if policy.require_depth is None else policy.require_depth
-    for rows in matrix.blocks(len(probes)):
+    blocks = matrix.blocks(len(probes))
+
+    def leading(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         scores = matrix[rows] if policy.claim is None else matrix[rows][:, people]
-        columns, best = leaders(scores, max(policy.top, 2))
+        return leaders(scores, max(policy.top, 2))
+
+    leads = map_blocks(leading, blocks, min(default_jobs(), len(blocks)))
+    for rows, (columns, best) in zip(blocks, leads, strict=True):
         found = people[columns] if len(people) else columns
         codes = verdicts(
             index.matcher, probes, rows, found, best, threshold, require_depth, index.poses

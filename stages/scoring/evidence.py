@@ -22,7 +22,8 @@ _PICTURES = ("rgb", INFRARED)
 _LEAD_SEPARATION, _SECOND_CHANCE, _CONVINCING = 1.5, 0.15, 3.0
 """A picture that separates this far may also decide alone, so that depth which fails on a turned
 head spoils no match. It has a handicap, which grows if its evidence is short of convincing."""
-_BLOCK_SCORES = 1 << 19
+_BLOCK_SCORES, _CACHED_SCORES = 1 << 19, 1 << 15
+"""So many scores are multiplied out at once, and so many summed, which takes many passes."""
 
 
 class Evidence(NamedTuple):
@@ -121,7 +122,12 @@ class FusedScores:
             name: self.templates[name].compare(probes.rows(rows))
             for name, probes in self.probes.items()
         }
-        return summed(channels, (len(rows), self.shape[1]))
+        found, expected = np.empty((2, len(rows), self.shape[1]), np.float32)
+        step = max(_CACHED_SCORES // max(self.shape[1], 1), 1)
+        for few in (slice(start, start + step) for start in range(0, len(rows), step)):
+            parts = {name: (one[few], other[few]) for name, (one, other) in channels.items()}
+            found[few], expected[few] = summed(parts, found[few].shape)
+        return Evidence(found, expected)
 
 
 def _habit(scores: np.ndarray, present: np.ndarray) -> np.ndarray:

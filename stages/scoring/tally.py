@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from stages.core.parallel import map_ordered
+from stages.core.parallel import map_blocks
 from stages.core.table import Table, concatenate
 from stages.scoring.metrics import Roc, genuine_scores
 from stages.scoring.score_matrix import ScoreMatrix
@@ -61,13 +61,7 @@ def tally(matrix: ScoreMatrix, workers: int = 1) -> dict[str, Tally]:
     """Each channel's tally."""
     cuts, stride = _thinning(matrix)
     count = partial(_count_block, matrix, cuts, stride)
-    if matrix.large and workers > 1:
-        from threadpoolctl import threadpool_limits
-
-        with threadpool_limits(1):
-            blocks = list(map_ordered(count, matrix.blocks(), workers))
-    else:
-        blocks = list(map(count, matrix.blocks()))
+    blocks = map_blocks(count, matrix.blocks(), workers if matrix.large else 1)
     tallies = {}
     for name, cut in cuts.items():
         probes, impostors = zip(*(block.pop(name) for block in blocks), strict=True)
