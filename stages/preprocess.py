@@ -27,7 +27,7 @@ from stages.shards.stamps import note_for, noted_shard, stamp_of, write_note
 from stages.shards.store import folder_for, load_or_write
 from stages.shards.stream import Stream
 
-VERSION = 3
+VERSION = 2
 MIN_ROWS, MAX_ROWS = 12, 48
 MAX_SHARD_BYTES = 12 << 20
 """Larger shards outgrow what the allocator reuses, and fresh pages cost more than the work."""

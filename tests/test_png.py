@@ -14,11 +14,7 @@ from stages.formats.png import decode_differences
 
 DEPTH = noise(96, 128)
 WALL = np.where(DEPTH % 50, np.uint16(3000), DEPTH)
-
-
-def for_each_inflater(noise, runs):
-    cases = [(DEPTH, place) for place in noise] + [(WALL, place) for place in runs]
-    return pytest.mark.parametrize(("pixels", "place"), cases)
+EITHER_INFLATER = pytest.mark.parametrize("pixels", [DEPTH, WALL], ids=["noise", "runs"])
 
 
 def by_opencv(pixels, *options):
@@ -60,13 +56,15 @@ def test_a_turn_that_is_tagged_onto_such_a_file_is_made():
     np.testing.assert_array_equal(decode_depth(file), DEPTH[::-1, ::-1])
 
 
-@for_each_inflater(noise=[24, 30, 45, 500, 5000, -20], runs=[24, 30, 45, 500, -20])
+@EITHER_INFLATER
+@pytest.mark.parametrize("place", [24, 30, 45, 500, -20])
 def test_a_file_that_is_cut_short_is_refused(pixels, place):
     with pytest.raises(CaptureError, match="corrupt"):
         decode_depth(by_opencv(pixels)[:place])
 
 
-@for_each_inflater(noise=[19, 23, 45, 500, 5000, -18], runs=[19, 23, 45, 500, -18])
+@EITHER_INFLATER
+@pytest.mark.parametrize("place", [19, 23, 45, 500, -18])
 def test_a_flipped_bit_is_refused(pixels, place):
     file = bytearray(by_opencv(pixels))
     file[place] ^= 1

@@ -1,7 +1,7 @@
 """A short cut through the 16-bit PNGs that OpenCV writes, which is how most depth is stored.
 
 Decoding depth is the pipeline's largest cost after the colour embedder. OpenCV stores every row as
-the differences of neighbouring pixels, which a fast inflater and a running sum undo in under half
+the differences of neighbouring pixels, which a fast inflater and a running sum undo in a third of
 the time that libpng takes.
 """
 

@@ -1,7 +1,7 @@
 """Bringing depth into the colour camera's view, from a calibration of the two cameras."""
 
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -100,22 +100,21 @@ def to_colour_pixels(pixels: np.ndarray, depth: np.ndarray, rig: Calibration) ->
     A point on a hole takes the others' distance.
     """
     x, y = np.clip(np.rint(pixels), 0, np.subtract(rig.depth.size, 1)).astype(int).T
-    distances = depth[y, x].astype(float)
+    distances = depth[y, x]
     if not distances.any():
         return None
-    distances[distances == 0] = np.median(distances[distances > 0])
-    return _seen_across(distances, rig, (y, x))[:2].T.astype(float)
+    filled = np.where(depth > 0, depth, np.median(distances[distances > 0]))
+    return _seen_across(filled, rig)[:2, y, x].T.astype(float)
 
 
-def _seen_across(depth: np.ndarray, rig: Calibration, at: tuple[Any, ...] = ()) -> np.ndarray:
-    """Each depth pixel's column, row and distance in the other camera: (3, *depth.shape).
+def _seen_across(depth: np.ndarray, rig: Calibration) -> np.ndarray:
+    """Each depth pixel's column, row and distance in the other camera: (3, height, width).
 
-    `depth` is a whole image, or its values `at` some rows and columns. A hole's distance is 0.
+    A hole's distance is 0.
     """
-    rays, lens = _rays(rig.depth, rig.rotation)[:, *at].reshape(3, depth.size), rig.colour
+    rays, lens = _rays(rig.depth, rig.rotation), rig.colour
     given = depth.ravel(), rays, rig.translation, lens.camera, lens.coefficients
-    seen = _project(*(np.ascontiguousarray(one, np.float32) for one in given))
-    return seen.reshape(3, *depth.shape)
+    return _project(*(np.asarray(one, np.float32) for one in given)).reshape(3, *depth.shape)
 
 
 @kernel()
@@ -159,10 +158,10 @@ def _is_on(surface: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 @lru_cache(maxsize=4)
 def _rays(lens: Lens, rotation: tuple[_Triple, ...]) -> np.ndarray:
-    """Each pixel's point at a depth of 1, turned by `rotation`: (3, height, width)."""
+    """Each pixel's point at a depth of 1, turned by `rotation`: (3, pixels)."""
     fx, fy, cx, cy = lens.camera
     matrix = np.array([(fx, 0, cx), (0, fy, cy), (0, 0, 1)], float)
     pixels = np.indices(lens.size[::-1], np.float32)[::-1].reshape(2, -1).T
     flat = cv2.undistortPoints(pixels[:, None].copy(), matrix, np.array(lens.coefficients))
     rays = np.vstack([flat.reshape(-1, 2).T, np.ones(len(pixels), np.float32)])
-    return (np.array(rotation, np.float32) @ rays).reshape(3, *lens.size[::-1])
+    return np.array(rotation, np.float32) @ rays

@@ -99,7 +99,7 @@ class HeadCheck:
         found = height_map_of(crop, load_template(self._template()))
         if not found or _Shape(SURE_FACE, found.merit, offset=found.offset).evidence <= to_beat:
             return _Shape()
-        logit, image = NO_FACE, found.image
-        if (image[FEATURES] > 0).mean() >= LEAST_SEEN:
-            logit = self._network()(image[None].astype(np.float32))[0].item()
-        return _Shape(logit, found.merit, found.degrees, found.offset, image)
+        logit = NO_FACE
+        if (found.image[FEATURES] > 0).mean() >= LEAST_SEEN:
+            logit = self._network()(found.image[None].astype(np.float32))[0].item()
+        return _Shape(logit, found.merit, found.degrees, found.offset, found.image)

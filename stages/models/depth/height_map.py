@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import cv2
 import numpy as np
@@ -30,7 +30,7 @@ USUAL_SPREAD_MM = 27.0
 
 @dataclass(frozen=True)
 class HeightMap:
-    """A face's fit to the template, and its place on the chart, which is drawn when asked for."""
+    """A face's fit to the template, and its place on the chart, which is drawn only on demand."""
 
     _sums: Callable[[], np.ndarray]
     merit: float
@@ -40,7 +40,7 @@ class HeightMap:
     offset: float
     """In mm, across the line of sight: how far the fitted landmarks are from the given ones."""
 
-    @property
+    @cached_property
     def image(self) -> np.ndarray:
         """int8 (2, ROWS, COLUMNS): companded height over the template, and how densely seen."""
         sums = self._sums()
